@@ -1,0 +1,1 @@
+"""Classical machine learning: pick a loss and minimise it."""

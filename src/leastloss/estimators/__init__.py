@@ -1,0 +1,1 @@
+"""scikit-learn's protocol: validate once, call a solver, name the results."""

@@ -1,0 +1,1 @@
+"""A command a module: table, features, estimator, validation, `Result`."""

@@ -1,0 +1,1 @@
+"""Numba on plain arrays: no validation, no threads, no I/O."""

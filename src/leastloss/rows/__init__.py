@@ -1,0 +1,1 @@
+"""Where rows live, and how a function of a block is summed over them."""

@@ -1,0 +1,1 @@
+"""An algorithm a file: `Rows` in, a frozen record out."""

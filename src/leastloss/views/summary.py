@@ -1,0 +1,97 @@
+"""What a job has to say, as plain records that every view can render and a model file can hold.
+
+All text in them is plain text, and much of it is the user's own: a view escapes it.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Cell = str | int | float | None
+Style = Literal["number", "count", "percent", "p_value"]
+"""How to write a number. A percent is given as a fraction."""
+
+
+class Metric(Struct, frozen=True):
+    """A figure of merit, beside what a naive answer would score."""
+
+    key: str  # its name in JSON, where the baseline is "baseline_<key>"
+    label: str
+    value: float | None
+    baseline: float | None = None
+    style: Style = "number"
+
+
+class Heading(Struct, frozen=True):
+    label: str
+    style: Style | Literal["text"] = "number"
+
+
+class Grid(Struct, frozen=True, tag=True):
+    """A table of cells."""
+
+    headings: list[Heading]
+    rows: list[list[Cell]]
+    marked: int | None = None  # a row to pick out, such as the chosen model
+
+
+class Axis(Struct, frozen=True):
+    label: str
+    style: Style = "number"
+    log: bool = False
+
+
+class Series(Struct, frozen=True):
+    label: str
+    x: list[float]
+    y: list[float]
+    mark: Literal["points", "line", "guide"] = "points"  # a guide is a quiet reference line
+    names: list[str] = []  # to write beside the points, of which there are then few
+
+
+class Plot(Struct, frozen=True, tag=True):
+    """Points and lines on two axes."""
+
+    x: Axis
+    y: Axis
+    series: list[Series]
+
+
+class Estimate(Struct, frozen=True):
+    label: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+    rival: float | None = None  # the same quantity by another method
+
+
+class Estimates(Struct, frozen=True, tag=True):
+    """Labelled values, one above another, each with its interval, against a line at zero."""
+
+    axis: Axis
+    rows: list[Estimate]
+    value_label: str = ""  # with `rival_label`, the legend
+    rival_label: str = ""
+
+
+class Section(Struct, frozen=True):
+    """A finding: a title, what it means in plain words, and the evidence."""
+
+    title: str
+    text: str
+    exhibits: list[Grid | Plot | Estimates]
+    shows_rows: bool = False  # reveals training rows, so it stays out of the model file
+
+
+class Summary(Struct, frozen=True):
+    title: str  # "A model of price"
+    source: str  # the table's name
+    answer: str  # two or three plain sentences
+    rows_read: int
+    rows_used: int
+    metrics: list[Metric]
+    baseline_label: str  # "always the mean"
+    highlights: Grid | None  # the few rows that the terminal has room for
+    notes: list[str]  # every decision that the job made
+    terms: Grid | None = None  # its headings are the keys in JSON
+    sections: list[Section] = []
