@@ -14,17 +14,17 @@ from msgspec.structs import replace
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.tables.features.columns import Columns
 from leastloss.tables.features.design import (
+    AnyStep,
     Design,
     Input,
     Term,
-    is_constant,
-    is_indicator,
     level_terms,
     named_apart,
-    spread,
+    number_term,
 )
 from leastloss.tables.features.identifiers import is_identifier
-from leastloss.tables.features.steps import AnyStep, Gap, Levels, Number
+from leastloss.tables.features.statistics import is_constant, median, spread
+from leastloss.tables.features.steps import Gap, Levels, Number
 from leastloss.tables.features.taming import tamed
 from leastloss.tables.features.wording import listing, relative_rise, rise, show
 
@@ -110,7 +110,7 @@ class Draft:
         else:
             step = tamed(step, ordered) if self.tame and not constant else step
             capped = step.bounds is not None and (low < step.bounds[0] or high > step.bounds[1])
-            term = number_term(step, values, capped)
+            term = transformed_term(step, values, capped)
             self.note(name, logged=step.log, capped=capped)
         self.note(name, filled=has_gaps, dated=kind == "date")
         self.steps.append(step)
@@ -185,12 +185,7 @@ def why_useless(counts: Ints, common: Mask) -> str | None:
     return "too many labels" if distinct > MAX_LEVELS and covered < present / 10 else None
 
 
-def median(ordered: Floats) -> float:
-    below, above = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
-    return float(below / 2 + above / 2)
-
-
-def number_term(step: Number, values: Floats, capped: bool) -> Term:
+def transformed_term(step: Number, values: Floats, capped: bool) -> Term:
     name, features = step.column, step.apply(values)
     suffix = " (capped)" if capped else ""
     if step.log:
@@ -200,10 +195,8 @@ def number_term(step: Number, values: Floats, capped: bool) -> Term:
         higher = (step.fill + offset) * math.exp(size) - offset
         change = f"{name} from {show(step.fill, digits=3)} to {show(higher, digits=3)}"
         return Term(f"log({name} + {show(offset)}){suffix}", name, False, size, change)
-    if is_indicator(features):
-        return Term(name, name, True, 1.0, f"{name}: 1 (against 0)")
-    size = spread(features)
-    return Term(name + suffix, name, False, size, rise(name, size))
+    term = number_term(name, name, features)
+    return replace(term, name=name + suffix)
 
 
 def elapsed_time(step: Number, days: Floats, first: float, last: float) -> tuple[Number, Term]:

@@ -118,3 +118,7 @@ class Columns:
             labels = self.labels(name)
             return labels.codes == len(labels.spellings) - 1
         return np.isnan(self.numbers(name))
+
+    def unusable(self, name: str) -> Mask:
+        """Where a column is missing or infinite."""
+        return self.missing(name) if self.kind(name) == "text" else ~np.isfinite(self.numbers(name))

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
 
-from leastloss.arrays import Floats
+from leastloss.arrays import Floats, Mask
 from leastloss.errors import InputError
+from leastloss.tables.features.bases import Basis, Product
 from leastloss.tables.features.columns import Columns
-from leastloss.tables.features.steps import AnyStep, Positive, Remarks, remark
-from leastloss.tables.features.wording import show
+from leastloss.tables.features.statistics import spread
+from leastloss.tables.features.steps import Gap, Number, Positive, Remarks, remark
+from leastloss.tables.features.wording import rise, show
 from leastloss.tables.table import Kind
 
 MAX_TERMS = 10_000
+
+AnyStep = Number | Gap | Basis | Product
 
 
 class Term(Struct, frozen=True, forbid_unknown_fields=True):
@@ -54,9 +58,10 @@ class Design(Struct, frozen=True, forbid_unknown_fields=True):
     terms: list[Term]
     intercept: bool = True
     notes: tuple[str, ...] = ()
+    strict: bool = False  # as in a formula: a row that cannot be computed as it stands is all NaN
 
     def __post_init__(self) -> None:
-        check_width(len(self.terms), (term.source for term in self.terms))
+        check_width(Counter(term.source for term in self.terms))
         if sum(step.width for step in self.steps) != len(self.terms):
             raise ValueError("the steps do not make the terms that are listed")
 
@@ -67,18 +72,18 @@ class Design(Struct, frozen=True, forbid_unknown_fields=True):
 
     def matrix(self, columns: Columns) -> Floats:
         """The features, neither centred nor scaled, in Fortran order."""
-        out = np.empty((len(self.terms), columns.n_rows))
-        start = 0
-        for step in self.steps:
-            step.write(columns, out[start : start + step.width])
-            start += step.width
-        return out.T
+        features = self._features(columns)
+        if self.strict:
+            features[:, self._incomplete(columns) | ~np.isfinite(features).all(axis=0)] = np.nan
+        return features.T
 
     def remarks(self, columns: Columns) -> pl.Series:
-        """Per row, a note of what was filled in, unseen or out of range; otherwise null."""
+        """Per row, a note of what was missing, unseen or out of range; otherwise null."""
         notes = pl.Series("note", dtype=pl.String).extend_constant(None, columns.n_rows)
         parts: list[Input | AnyStep] = [*self.inputs, *self.steps]
-        if found := [frame for part in parts for frame in part.remarks(columns)]:
+        found = list(self._failures(columns)) if self.strict else []
+        found += [frame for part in parts for frame in part.remarks(columns)]
+        if found:
             remarks = pl.col("remark").unique(maintain_order=True)
             rows, texts = pl.concat(found).group_by("row").agg(remarks).sort("row")
             notes.scatter(rows, texts.list.join("; "))
@@ -88,14 +93,39 @@ class Design(Struct, frozen=True, forbid_unknown_fields=True):
         """What was done to the columns, in a few short sentences."""
         return list(self.notes)
 
+    def _features(self, columns: Columns) -> Floats:
+        out = np.empty((len(self.terms), columns.n_rows))
+        start = 0
+        with np.errstate(all="ignore"):
+            for step in self.steps:
+                step.write(columns, out[start : start + step.width])
+                start += step.width
+        return out
 
-def check_width(width: int, sources: Iterable[str]) -> None:
-    """Refuse too many terms, blaming the commonest of their sources."""
-    if width > MAX_TERMS:
-        [(widest, _)] = Counter(sources).most_common(1)
+    def _incomplete(self, columns: Columns) -> Mask:
+        return np.any([columns.unusable(name) for name in self.kinds], axis=0)
+
+    def _failures(self, columns: Columns) -> Remarks:
+        """Why a strict design gives a row no features."""
+        for name in self.kinds:
+            words = {True: f"{name} missing", False: f"{name} is not finite"}
+            yield from remark(columns.unusable(name), columns.missing(name), words.__getitem__)
+        if self.terms:
+            finite = np.isfinite(self._features(columns))
+            yield from remark(
+                ~finite.all(axis=0) & ~self._incomplete(columns),
+                finite.argmin(axis=0),
+                lambda term: f"{self.terms[term].name} is not finite",
+            )
+
+
+def check_width(widths: Counter[str]) -> None:
+    """Refuse too many terms, given how many each source makes."""
+    if widths.total() > MAX_TERMS:
+        [(widest, width)] = widths.most_common(1)
         raise InputError(
-            f"The columns expand to {width:,} features, and the limit is {MAX_TERMS:,}. "
-            f"Leave some out: {widest!r} makes the most."
+            f"The columns expand to {widths.total():,} features, and the limit is {MAX_TERMS:,}. "
+            f"Leave some out: {widest!r} alone makes {width:,}."
         )
 
 
@@ -119,21 +149,8 @@ def level_terms(column: str, names: Sequence[str], reference: bool = True) -> li
     ]
 
 
-def is_indicator(values: Floats) -> bool:
-    return bool(values[0] in (0, 1) and ((values == 0) | (values == 1)).all())
-
-
-def spread(values: Floats) -> float:
-    """The standard deviation, safe from overflow; 1 for a constant, so that it can divide."""
-    low, high = float(values.min()), float(values.max())
-    if is_constant(low, high):
-        return 1.0
-    size = max(-low, high)
-    deviations = values / size
-    deviations -= deviations.mean()
-    return float(np.sqrt(np.square(deviations, out=deviations).mean())) * size or 1.0
-
-
-def is_constant(low: float, high: float) -> bool:
-    """Whether a range is no more than the rounding of its ends."""
-    return high - low <= 2.0**-50 * max(-low, high)
+def number_term(name: str, source: str, values: Floats) -> Term:
+    if values[0] in (0, 1) and ((values == 0) | (values == 1)).all():
+        return Term(name, source, True, 1.0, f"{name}: 1 (against 0)")
+    step = spread(values)
+    return Term(name, source, False, step, rise(name, step))

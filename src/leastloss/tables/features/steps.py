@@ -35,6 +35,11 @@ class Step(Struct, frozen=True, tag=str.lower, forbid_unknown_fields=True):
         """Fill `out`, which has a row for each term and a column for each row of the table."""
         raise NotImplementedError
 
+    def values(self, columns: Columns) -> Floats:
+        out = np.empty((self.width, columns.n_rows))
+        self.write(columns, out)
+        return out
+
     def remarks(self, columns: Columns) -> Remarks:
         return iter(())
 
@@ -95,7 +100,7 @@ class Levels(Step, frozen=True):
     levels: tuple[tuple[str | None, ...], ...]
     shares: tuple[Annotated[float, Meta(ge=0, le=1)], ...]
     reference: bool = True  # whether the first level goes without an indicator
-    folded: bool = True  # whether labels match regardless of case and outer spaces
+    exact: bool = False  # as in a formula: case matters, and a missing value is not a label
 
     def __post_init__(self) -> None:
         if not 0 < len(self.levels) == len(self.shares):
@@ -108,11 +113,11 @@ class Levels(Step, frozen=True):
     def positions(self, labels: Labels) -> Ints:
         """Each row's level, or -1 for an unseen label."""
         position = {
-            fold(label) if self.folded and label else label: index
+            fold(label) if label and not self.exact else label: index
             for index, level in enumerate(self.levels)
             for label in level
         }
-        names = labels.keys if self.folded else labels.spellings
+        names = labels.spellings if self.exact else labels.keys
         return np.array([position.get(name, -1) for name in names], np.int32).take(labels.codes)
 
     def write(self, columns: Columns, out: Floats) -> None:
@@ -130,7 +135,7 @@ class Levels(Step, frozen=True):
                 return f"{self.column} missing, given the average effect"
             return f"{self.column} {label!r} not seen in training"
 
-        return remark(self.positions(labels) < 0, labels.codes, words)
-
-
-AnyStep = Number | Gap | Levels
+        unseen = self.positions(labels) < 0
+        if self.exact:
+            unseen &= ~columns.unusable(self.column)
+        return remark(unseen, labels.codes, words)

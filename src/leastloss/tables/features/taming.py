@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from leastloss.arrays import Floats
+from leastloss.tables.features.statistics import skewness
 from leastloss.tables.features.steps import Number
 
 FEWEST_VALUES = 10
@@ -55,10 +56,3 @@ def log_offset(ordered: Floats) -> float | None:
         return None
     offset = 0.0 if ordered[0] > 0 else float(sample[len(sample) // 4])
     return offset if abs(skewness(np.log(sample + offset))) < 2 / 3 * skew else None
-
-
-def skewness(values: Floats) -> float:
-    deviations = values - values.mean()
-    squares = deviations * deviations
-    variance = float(squares.mean())
-    return float(squares @ deviations) / len(values) / variance**1.5 if variance else 0.0
