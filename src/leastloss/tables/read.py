@@ -1,37 +1,96 @@
-"""The one way in for a table."""
+"""The one way in for a table. A file's first bytes tell its format, whatever its name says."""
 
+import gzip
+import io
 import sys
-from dataclasses import dataclass
+import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from leastloss.errors import InputError
-from leastloss.tables.table import Table
+from leastloss.tables.delimited import read_delimited
+from leastloss.tables.frames import read_frame
+from leastloss.tables.reading import Reading
+from leastloss.tables.table import Grid, Table
+from leastloss.tables.workbook import read_workbook
+
+__all__ = ["Reading", "read_table"]
+
+MAX_UNPACKED = 2 * 10**9
+"""The most bytes that a gzip file or a workbook may unpack to."""
+
+_GZIP, _ZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+_NO_OPTIONS = Reading()
 
 
-@dataclass(frozen=True)
-class Reading:
-    """Options that settle what a file leaves open."""
-
-    sheet: str | None = None
-    decimal: str | None = None
-    date_format: str | None = None
-    encoding: str | None = None
-    separator: str | None = None
-
-
-def read_table(source: Any, reading: Reading = Reading()) -> Table:  # noqa: B008
-    """Read a path, "-" for standard input, or a data frame."""
+def read_table(source: Any, reading: Reading = _NO_OPTIONS) -> Table:
+    """Read a path, "-" for standard input, or a data frame of any library."""
     if not isinstance(source, str | Path):
-        frame = source if isinstance(source, pl.DataFrame) else pl.DataFrame(source)
-        return Table(frame, "the data frame", None)
-    path = Path(source)
+        return Table(read_frame(source, reading), "the data frame", None, reading)
+    path = None if str(source) == "-" else Path(source)
+    name = path.name if path else "standard input"
     try:
-        data = sys.stdin.buffer.read() if source == "-" else path.read_bytes()
+        data = path.read_bytes() if path else sys.stdin.buffer.read()
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    if data.startswith(b"PAR1"):
-        return Table(pl.read_parquet(data), path.name, path)
-    return Table(pl.read_csv(data, infer_schema_length=None, null_values="NA"), path.name, path)
+        raise InputError(f"Cannot read {path or name}: {error.strerror}.") from error
+    return Table(_read_bytes(data, name, reading), name, path, reading)
+
+
+def _read_bytes(data: bytes, name: str, reading: Reading) -> Grid:
+    if data.startswith(_GZIP):
+        data = _gunzip(data, name)
+    if data.startswith(_ZIP):
+        _check_zip(data, name)
+    if data.startswith((_ZIP, _OLD_EXCEL)):
+        return read_workbook(data, name, reading)
+    if data.startswith(_PARQUET) or data[:4] == data[-4:] == _PARQUET[:4]:
+        return _read_parquet(data, name)
+    return read_delimited(data, name, reading)
+
+
+def _read_parquet(data: bytes, name: str) -> Grid:
+    try:
+        cells = pl.read_parquet(data)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise _damaged(name, "Parquet") from error
+    return Grid(cells.columns, cells)
+
+
+def _gunzip(data: bytes, name: str) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            # Seeking unpacks without keeping, so a file that is too large takes no memory.
+            _check_size(file.seek(MAX_UNPACKED + 1), name)
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise _damaged(name, "gzip") from error
+
+
+def _check_zip(data: bytes, name: str) -> None:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            _check_size(sum(member.file_size for member in archive.infolist()), name)
+            # A member that understates its size fails its checksum.
+            if archive.testzip():
+                raise _damaged(name, "xlsx")
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        raise _damaged(name, "xlsx") from error
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_UNPACKED:
+        raise InputError(
+            f"{name} unpacks to more than {MAX_UNPACKED / 1e9:g} GB. "
+            "Save it as plain CSV or as Parquet."
+        )
+
+
+def _damaged(name: str, form: str) -> InputError:
+    return InputError(
+        f"Cannot read {name} as {form}: it is damaged or cut short. Save or copy it again."
+    )

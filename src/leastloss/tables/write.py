@@ -1,48 +1,110 @@
 """Outputs: written whole or not at all, and never over an input."""
 
+import io
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
 
 from leastloss.errors import InputError
+from leastloss.tables.formats import FORMATS, write_csv
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    taken = {path.resolve() for path in inputs}
+    """Refuse, before any work, outputs that cannot be written or that would destroy something."""
+    taken = {_identity(path): f"the input {path}" for path in inputs}
     for path in outputs:
-        if path.resolve() in taken:
-            raise InputError(f"{path} is already in use. Choose another name.")
-        taken.add(path.resolve())
+        with _writing(path):
+            _check_writable(path)
+        if (identity := _identity(path)) in taken:
+            raise InputError(
+                f"Writing {path} would overwrite {taken[identity]}. Choose another name."
+            )
+        taken[identity] = f"the output {path}"
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
-    draft = path.with_name(f".leastloss-{os.urandom(8).hex()}")
-    try:
-        with draft.open("xb") as file:
-            yield file
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        draft.unlink(missing_ok=True)
+def whole_file(path: Path | str) -> Iterator[BinaryIO]:
+    """A file to write to, which takes the place of `path` only once it is complete."""
+    target = _resolved(path)
+    draft = target.parent / f".leastloss-{os.urandom(8).hex()}"
+    with _writing(path):
+        _check_writable(Path(path))
+        try:
+            with draft.open("xb") as file:
+                with suppress(FileNotFoundError):
+                    shutil.copymode(target, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
-def check_table_format(path: Path) -> None:
-    if path.suffix not in (".csv", ".parquet", ".xlsx"):
-        raise InputError(f"Cannot write {path}: end its name in .csv, .parquet or .xlsx.")
+def check_table_format(path: Path | str) -> None:
+    """Refuse, before any work, a name that says no known format."""
+    if Path(path).suffix.lower() not in FORMATS:
+        raise InputError(f"Cannot tell how to write {path}. End its name in {', '.join(FORMATS)}.")
 
 
-def write_table(frame: pl.DataFrame, path: Path | None) -> None:
+def write_table(frame: pl.DataFrame, path: Path | str | None) -> None:
+    """Write a table in the format that its name says, or as CSV to standard output."""
+    # Polars and XlsxWriter hide a failed write in errors of their own, so they write to memory.
+    content = io.BytesIO()
     if path is None:
-        sys.stdout.write(frame.write_csv())
+        write_csv(frame, content, for_terminal=sys.stdout.isatty())
+        with _writing("standard output"):
+            sys.stdout.flush()
+            sys.stdout.buffer.write(content.getbuffer())
+            sys.stdout.buffer.flush()
         return
     check_table_format(path)
-    write = {".csv": frame.write_csv, ".parquet": frame.write_parquet, ".xlsx": frame.write_excel}
+    FORMATS[Path(path).suffix.lower()](frame, content)
     with whole_file(path) as file:
-        write[path.suffix](file)
+        file.write(content.getbuffer())
+
+
+@contextmanager
+def _writing(place: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write {place}: {error.strerror or error}.") from error
+
+
+def _check_writable(path: Path) -> None:
+    folder = _resolved(path).parent
+    if path.is_dir():
+        problem = "it is a folder"
+    elif path.exists() and not path.is_file():
+        problem = "it is not an ordinary file"
+    elif not folder.is_dir():
+        problem = f"there is no folder {folder}"
+    elif not os.access(folder, os.W_OK | os.X_OK):
+        problem = f"the folder {folder} is read-only"
+    elif path.exists() and not os.access(path, os.W_OK):
+        problem = "it is read-only"
+    else:
+        return
+    raise InputError(f"Cannot write {path}: {problem}. Choose another name.")
+
+
+def _resolved(path: Path | str) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links before Python 3.13
+
+
+def _identity(path: Path) -> tuple[int, int] | Path:
+    """What two names of one file have in common."""
+    try:
+        status = path.stat()
+    except OSError:
+        return _resolved(path)
+    return status.st_dev, status.st_ino

@@ -1,0 +1,63 @@
+"""The text of a cell: how typed values are spelt, and which words mean that one is missing."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+import polars as pl
+
+from leastloss.tables.numbers import AMBIGUOUS
+
+# "None", "-" and "Na" can be categories, so they count as missing only among numbers and dates.
+MISSING_TEXT = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "NaT", r"\N")
+MISSING_VALUE = (
+    r"(?i)^(?:n[./]?a\.?|#n/a|<na>|null|-?nan|nat|none|nil|missing|\\n|[-–—.?]+"
+    r"|#(?:div/0!|value!|ref!|num!|null!|name\?))$"
+)
+BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+
+
+def spell(value: Any, decimal: str | None) -> str | None:
+    """A Python value as text that reads back as that value, whatever text stands beside it."""
+    if isinstance(value, str) or value is None:
+        return value or None
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    if isinstance(value, float):
+        text = str(value).removesuffix(".0")
+        if re.match(AMBIGUOUS, text):
+            text += "0"
+        return text.replace(".", decimal or ".")
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """A column of any plain type as text, in which a date has no time unless it needs one."""
+    text = values.cast(pl.String)
+    if values.dtype == pl.Datetime:
+        return text.str.replace(r"(?: 00:00:00)?\.0+$", "")
+    return text
+
+
+def blank_out(text: pl.Series, words: Iterable[str]) -> pl.Series:
+    """Make null every cell that is one of the words."""
+    found = text.is_in(list(words))
+    return text.set(found.fill_null(False), None) if found.any() else text
+
+
+def column_names(labels: Sequence[str | None]) -> tuple[list[str], dict[str, str]]:
+    """A distinct name for every column, and the label behind each name that had to share one."""
+    names: dict[str, None] = {}
+    shared: dict[str, str] = {}
+    given = set(labels)
+    for position, label in enumerate(labels, 1):
+        name = label or f"column_{position}"
+        while name in names or (name != label and name in given):
+            name += f"_{position}"
+        if label in names:
+            shared |= {label: label, name: label}
+        names[name] = None
+    return list(names), shared

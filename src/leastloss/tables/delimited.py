@@ -1,0 +1,200 @@
+"""Text files with a separator between cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import polars as pl
+
+from leastloss.errors import InputError
+from leastloss.tables.layout import HEAD, find_header, trim
+from leastloss.tables.reading import Reading
+from leastloss.tables.table import Grid
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+
+Record = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
+
+
+def read_delimited(data: bytes, name: str, reading: Reading) -> Grid:
+    """The cells of a CSV or similar file, all as text."""
+    notes: list[str] = []
+    data = _as_utf8(data, name, reading.encoding, notes)
+    separator = _separator(data, reading.separator)
+    if separator != "," and not reading.separator:
+        notes.append(f"Read cells separated by {_SEPARATORS.get(separator, repr(separator))}.")
+
+    if reading.header is None:
+        head = list(islice(_records(data, separator, name), HEAD))
+        rows = [[] if _declared(separator.join(row)) else row for _, row in head]
+        header = find_header(rows, name)
+        start = head[header][0]
+        if any(any(row) for row in rows[:header]):
+            notes.append(f"Took the column names from line {start}.")
+    else:
+        start = max(reading.header, 1)
+
+    cells = _parse_regular(data, separator, start)
+    if cells is None:
+        cells = _parse_irregular(data, separator, start, name, notes)
+
+    def locate(row: int) -> str:
+        row += reading.header != 0
+        breaks = cells.head(row).select(pl.all().str.count_matches("\r\n|\r|\n").sum())
+        return f"line {start + row + sum(breaks.row(0))}"
+
+    labels, body = (
+        ([None] * cells.width, cells) if reading.header == 0 else (cells.row(0), cells[1:])
+    )
+    return trim(labels, body, locate, notes, point=separator == ",")
+
+
+def _as_utf8(data: bytes, name: str, encoding: str | None, notes: list[str]) -> bytes:
+    if encoding is None:
+        if data.isascii() and b"\0" not in data:
+            return data
+        import chardet
+
+        encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=2**22)["encoding"]
+        if encoding is None:
+            raise InputError(
+                f"{name} is not a text file, a workbook or Parquet. If it is text, name its "
+                "encoding with --encoding."
+            )
+        if encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
+            return data
+        notes.append(f"Read the text as {encoding}.")
+    try:
+        return data.decode(encoding).encode()
+    except (LookupError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot read {name} as {encoding}. Name its encoding with --encoding."
+        ) from error
+
+
+def _lines(data: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
+
+
+def _declared(line: str) -> str | None:
+    """The separator that a line such as `sep=;` announces to Excel."""
+    match = re.fullmatch(r'"?sep=([ -~\t])"?\s*', line)
+    return match and match[1]
+
+
+def _separator(data: bytes, given: str | None) -> str:
+    if given is not None:
+        separator = {"tab": "\t", r"\t": "\t"}.get(given, given)
+        if len(separator.encode()) != 1 or separator in '"\r\n':
+            raise InputError(f"--separator must be one plain character or 'tab', not {given!r}.")
+        return separator
+    lines = data[: 2**18].decode("utf-8-sig", "replace").splitlines()[:HEAD] or [""]
+    if declared := _declared(lines[0]):
+        return declared
+    sample = "\n".join(lines)
+    unquoted = re.sub('"[^"]*"', "", sample)
+    candidates = [separator for separator in _SEPARATORS if separator in unquoted]
+    # A separator is on nearly every line. Often only one character is, and nothing is in doubt.
+    counts = {c: sum(c in line for line in unquoted.split("\n")) for c in candidates}
+    candidates = [c for c in candidates if counts[c] == max(counts.values())]
+    if len(candidates) < 2:
+        return candidates[0] if candidates else ","
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+    if dialect is None or dialect.delimiter not in candidates:
+        raise InputError(
+            f"Cells could be separated by {' or '.join(_SEPARATORS[c] for c in candidates)}. "
+            "Say which with --separator."
+        )
+    return dialect.delimiter
+
+
+def _parse_regular(data: bytes, separator: str, start: int) -> pl.DataFrame | None:
+    """The rows from line `start` on, by Polars, if they form a well-quoted rectangle."""
+    quoted = b'"' in data
+    if quoted and f'{separator} "'.encode() in data:
+        return None
+    with suppress(pl.exceptions.PolarsError, OSError):
+        cells = pl.read_csv(
+            data, has_header=False, separator=separator, skip_lines=start - 1, infer_schema=False
+        )
+        if cells.is_empty() or re.search(b"\r[^\n]", data[: 2**16]):
+            return None
+        if not cells[:, -1].has_nulls():
+            return cells
+        # Polars pads a short row in silence, so the separators are counted.
+        count = data.count(separator.encode())
+        count -= sum(line.count(separator) for line in islice(_lines(data), start - 1))
+        if quoted:
+            count -= sum(
+                cells.select(pl.all().str.count_matches(separator, literal=True).sum()).row(0)
+            )
+        empty = cells.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+        if count in (rows * (cells.width - 1) for rows in (cells.height, cells.height - empty)):
+            return cells
+    return None
+
+
+def _parse_irregular(
+    data: bytes, separator: str, start: int, name: str, notes: list[str]
+) -> pl.DataFrame:
+    """The same by Python's parser, which is slow but lenient and can say what is wrong."""
+    records = list(_records(data, separator, name, start))
+    if not records or not records[0][1]:
+        raise InputError(f"Line {start} of {name} is empty. Check --header.")
+    width = len(records[0][1])
+    lengths = Counter(len(row) for _, row in records[1:] if any(row))
+    # Empty cells beyond the header are harmless if most rows have them. Else a row has slipped.
+    widest = max([width, *(length for length, _ in lengths.most_common(1))])
+    short = []
+    for line, row in records:
+        if any(row[width:]) or (len(row) > widest and any(row)):
+            raise InputError(
+                f"Line {line} of {name} has {len(row)} cells, but line {start} has {width}. Put "
+                f"quotes around a cell that holds {separator!r}, or check --separator and --header."
+            )
+        if 1 < len(row) < width and any(row):
+            short.append(line)
+    if short == [records[-1][0]] and not data.endswith((b"\n", b"\r")):
+        raise InputError(f"{name} ends in the middle of line {short[0]}. Save or copy it again.")
+    if short:
+        notes.append(
+            f"Read the absent last cells of short lines as missing, first on line {short[0]}."
+        )
+    return pl.DataFrame(
+        pl.Series(
+            str(i), [row[i] or None if i < len(row) else None for _, row in records], pl.String
+        )
+        for i in range(width)
+    )
+
+
+def _records(data: bytes, separator: str, name: str, start: int = 1) -> Iterator[Record]:
+    lines = islice(_lines(data), start - 1, None)
+    # Padding after a closing quote is the one slip that the strict parser should let pass.
+    padding = re.compile(f'(?<=[^{re.escape(separator)} ]") +(?={re.escape(separator)}|\r?$)')
+    reader = csv.reader(
+        (padding.sub("", line) if '" ' in line else line for line in lines),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+    )
+    line = start
+    try:
+        for row in reader:
+            yield line, row
+            line = start + reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"On line {line} of {name}, a quote is not closed where its cell ends. Close it, and "
+            'write a quote inside a quoted cell twice ("").'
+        ) from error
+    except UnicodeError as error:
+        raise InputError(f"{name} is not all UTF-8. Name its encoding with --encoding.") from error
