@@ -1,0 +1,91 @@
+"""What every linear regressor shares."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from leastloss.arrays import Floats
+from leastloss.estimators import inputs
+from leastloss.estimators.parameters import require_choice, require_number
+from leastloss.kernels.project import project
+from leastloss.rows.base import Block
+from leastloss.rows.memory import MemoryRows
+from leastloss.solvers.gradient_descent import Descent
+from leastloss.solvers.least_squares import SOLVERS, least_squares
+from leastloss.solvers.linear import LinearFit, Problem
+
+
+class LinearModel(RegressorMixin, BaseEstimator):
+    """Predicts `intercept_ + X @ coef_.T`."""
+
+    coef_: Floats
+    intercept_: Any
+
+    def predict(self, X: Any) -> Floats:
+        """The fitted value of each row, in float64."""
+        rows = MemoryRows(inputs.matrix(self, X, fitting=False))
+        coef = np.asarray(self.coef_, np.float64)
+        slopes, origin = coef.reshape(-1, rows.n_columns).T, np.zeros(rows.n_columns)
+
+        def of_block(block: Block) -> Floats:
+            fitted = project(block.X, origin, slopes)
+            if not np.isfinite(fitted).all():
+                block.refuse_non_finite()
+            fitted += self.intercept_
+            return fitted
+
+        fitted = rows.stack(of_block)
+        return fitted[:, 0] if coef.ndim == 1 else fitted
+
+    def _set_coefficients(self, coef: Floats, intercept: Floats, single: bool) -> None:
+        self.coef_ = coef[:, 0].copy() if single else coef.T.copy()
+        self.intercept_ = intercept[0] if single else intercept.copy()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class LeastSquaresModel(LinearModel):
+    """A linear model under squared loss, with a choice of solver and any number of targets."""
+
+    fit_intercept: bool
+    solver: str
+    learning_rate: float | str
+    max_iter: int
+    tol: float
+
+    def _check_solver(self) -> Descent:
+        require_choice("fit_intercept", self.fit_intercept, (True, False))
+        require_choice("solver", self.solver, SOLVERS)
+        require_number("max_iter", self.max_iter, least=1, whole=True)
+        require_number("tol", self.tol, least=0)
+        if self.learning_rate == "auto":
+            return Descent(None, self.max_iter, self.tol)
+        require_number('learning_rate, unless "auto",', self.learning_rate, above=0)
+        return Descent(float(self.learning_rate), self.max_iter, self.tol)
+
+    def _solve(self, problem: Problem, descent: Descent) -> LinearFit:
+        fit = least_squares(problem, self.solver, descent)
+        if not fit.converged:
+            warnings.warn(
+                f"Gradient descent had not converged after {self.max_iter:,} steps. "
+                'Raise max_iter or learning_rate, or use solver="auto".',
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        self.solver_, self.loss_curve_ = fit.solver, fit.losses
+        self.n_iter_ = 1 if fit.losses is None else len(fit.losses) - 1
+        return fit
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

@@ -1,0 +1,90 @@
+"""Feature scaling."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+
+from leastloss.arrays import Floats
+from leastloss.estimators import inputs
+from leastloss.estimators.parameters import require_choice
+from leastloss.kernels.columns import column_range, rescale
+from leastloss.rows.base import Block, Rows
+from leastloss.rows.memory import MemoryRows
+from leastloss.solvers.moments import column_moments
+
+
+class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Subtract each column's mean, and divide by its standard deviation or by its range.
+
+    A column that varies by no more than its own rounding is constant: it is centred, not scaled.
+
+    Parameters
+    ----------
+    by : "std" or "range"
+        "std" standardises. "range" is mean normalisation, (x − mean) / (max − min).
+    with_mean : bool
+        False only divides, so that zeros stay zeros.
+
+    Attributes
+    ----------
+    mean_, var_, scale_, n_samples_seen_ : as in scikit-learn's `StandardScaler`.
+    constant_ : which columns are constant.
+    """
+
+    def __init__(self, by: str = "std", *, with_mean: bool = True) -> None:
+        self.by = by
+        self.with_mean = with_mean
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the means and scales."""
+        require_choice("by", self.by, ("std", "range"))
+        require_choice("with_mean", self.with_mean, (True, False))
+        X = inputs.matrix(self, X, fitting=True)
+        rows = MemoryRows(X, weights=inputs.weights(sample_weight, X.shape[0]))
+        moments = column_moments(rows)
+        self.mean_, self.var_ = moments.mean, moments.squares / moments.weight
+        self.n_samples_seen_ = moments.count
+        self.constant_ = np.sqrt(moments.squares) <= moments.rounding
+        spread = np.sqrt(self.var_) if self.by == "std" else _range(rows)
+        self.scale_ = np.where(self.constant_, 1.0, spread)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """(X − mean_) / scale_, dense, in X's precision."""
+        rows = MemoryRows(inputs.matrix(self, X, fitting=False))
+        return _rescaled(
+            rows, self.mean_ * self.with_mean, 1 / self.scale_, np.zeros_like(self.mean_)
+        )
+
+    def inverse_transform(self, X: Any) -> Floats:
+        """Back to the original units."""
+        inputs.require_fitted(self)
+        rows = MemoryRows(inputs.unnamed_matrix(self, X, len(self.mean_)))
+        return _rescaled(rows, np.zeros_like(self.mean_), self.scale_, self.mean_ * self.with_mean)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "scale_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _range(rows: Rows) -> Floats:
+    widest: Callable[[Floats, Floats], Floats] = np.maximum
+    bounds = rows.reduce(lambda block: column_range(block.counted().X), widest)
+    return bounds.sum(axis=0)
+
+
+def _rescaled(rows: Rows, before: Floats, factor: Floats, after: Floats) -> Floats:
+    def of_block(block: Block) -> Floats:
+        scaled, finite = rescale(block.X, before, factor, after)
+        if not finite:
+            block.refuse_non_finite()
+        return scaled
+
+    return rows.stack(of_block)

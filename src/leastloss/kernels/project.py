@@ -1,0 +1,88 @@
+"""Shifted rows times a matrix: predictions, residuals and changes of basis."""
+
+import numpy as np
+
+from leastloss.arrays import Floats
+from leastloss.kernels.jit import given, kernel
+from leastloss.kernels.simd import (
+    LINE_BYTES,
+    NARROW_BYTES,
+    fma,
+    lanes,
+    load,
+    load_first,
+    prefetch,
+    put,
+    store_first,
+    total,
+    zeros,
+)
+from leastloss.kernels.tiles import (
+    LANES,
+    NO_TARGETS,
+    aligned_zeros,
+    multiply_add,
+    new_tile,
+    or_unweighted,
+    pack,
+    round_up,
+)
+
+_AHEAD = 1024  # numbers: about what arrives from memory in the time that one request takes
+
+
+def dot(X: Floats, origin: Floats, vector: Floats) -> Floats:
+    """(X − origin) @ vector, in float64."""
+    out = np.empty(len(X))
+    _dot(given(X), given(origin), given(vector), out)
+    return out
+
+
+def project(X: Floats, origin: Floats, matrix: Floats) -> Floats:
+    """(X − origin) @ matrix, in float64. A row's result does not depend on the other rows."""
+    d, k = matrix.shape
+    if k == 1:
+        return dot(X, origin, matrix[:, 0])[:, None]
+    n_panels = round_up(k, LANES) // LANES
+    padded = np.zeros((d, n_panels * LANES))
+    padded[:, :k] = matrix
+    panels = aligned_zeros((n_panels, d, LANES))
+    panels[:] = padded.reshape(d, n_panels, LANES).swapaxes(0, 1)
+    out = np.empty((len(X), k))
+    _project(given(X), NO_TARGETS, or_unweighted(None), given(origin), panels, new_tile(d + 1), out)
+    return out
+
+
+@kernel
+def _dot(X: Floats, origin: Floats, vector: Floats, out: Floats) -> None:
+    n, d = X.shape
+    zero = zeros(out, LINE_BYTES)
+    whole = d - d % lanes(zero)
+    last_origin = load_first(zero, origin, whole, d - whole)
+    last_vector = load_first(zero, vector, whole, d - whole)
+    for r in range(n):
+        prefetch(X, r * d + whole + _AHEAD)
+        sums = (load_first(zero, X, r * d + whole, d - whole) - last_origin) * last_vector
+        for j in range(0, whole, lanes(zero)):
+            prefetch(X, r * d + j + _AHEAD)
+            shifted = load(zero, X, r * d + j) - load(zero, origin, j)
+            sums = fma(shifted, load(zero, vector, j), sums)
+        put(out, r, total(sums))
+
+
+@kernel
+def _project(
+    X: Floats, y: Floats, weights: Floats, origin: Floats, panels: Floats, tile: Floats, out: Floats
+) -> None:
+    (n, d), (height, width), k = X.shape, tile.shape, out.shape[1]
+    zero = zeros(tile, NARROW_BYTES)
+    for top in range(0, n, height):
+        depth = min(height, n - top)
+        pack(X, y, weights, origin, top, depth, tile)
+        for j in range(0, k, LANES):
+            for r in range(0, depth, 4):
+                sums = (zero, zero, zero, zero)
+                sums = multiply_add(sums, panels, j * d, LANES, tile, r * width, width, 1, d)
+                for m in range(4):
+                    count = k - j if r + m < depth else 0
+                    store_first(out, (top + r + m) * k + j, sums[m], count)

@@ -1,0 +1,94 @@
+"""Rows in this process's memory, visited by the thread pool."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastloss.arrays import Floats, Ints
+from leastloss.kernels.layout import row_major
+from leastloss.rows.base import Block, Rows, part_of
+from leastloss.rows.threads import reduce_in_order
+
+T = TypeVar("T")
+
+_BLOCKS = 32  # aimed for: enough to share out evenly, and for each one's scratch space to be small
+_LEAST_NUMBERS, _MOST_NUMBERS = 1 << 18, 1 << 20  # in a block
+
+
+class Matrix(Protocol):
+    """An array, a CSR matrix or `SeparateColumns`: anything that gives a range of its rows."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: slice, /) -> Any: ...
+
+
+class SeparateColumns:
+    """A data frame's columns, left where they are until a block of them is needed."""
+
+    def __init__(self, columns: Sequence[NDArray[Any]]) -> None:
+        self._columns = columns
+        self.shape = len(columns[0]), len(columns)
+        self.dtype = np.float32 if all(c.dtype == np.float32 for c in columns) else np.float64
+
+    def __getitem__(self, rows: slice) -> NDArray[Any]:
+        return np.array([column[rows] for column in self._columns], self.dtype).T
+
+
+class MemoryRows(Rows):
+    """Blocks depend on the shape alone and merge in order, so the thread count changes no bit."""
+
+    def __init__(
+        self,
+        X: Matrix,
+        y: Floats | None = None,
+        weights: Floats | None = None,
+        groups: Ints | None = None,
+    ) -> None:
+        self.n_rows, self.n_columns = n, d = X.shape
+        self._X, self._weights, self._groups = X, weights, groups
+        self._y = np.empty((n, 0)) if y is None else y.reshape(n, -1)
+        numbers = min(max(n * d // _BLOCKS, _LEAST_NUMBERS), _MOST_NUMBERS)
+        # A block's d-by-d summary should cost little to merge beside the work of making it.
+        self._n_blocks = -(-n // max(numbers // max(d, 1), min(d, 1024)))
+
+    @classmethod
+    def of(cls, block: Block) -> "MemoryRows":
+        return cls(block.X, block.y, block.weights, block.groups)
+
+    def reduce(
+        self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add
+    ) -> T:
+        return reduce_in_order(lambda index: function(self._block(index)), self._n_blocks, merge)
+
+    def stack(self, function: Callable[[Block], NDArray[Any]]) -> NDArray[Any]:
+        if self._n_blocks == 1:
+            return function(self._block(0))
+        first = function(self._rows(0, 1))  # shows the shape and the type
+        out = np.empty((self.n_rows, *first.shape[1:]), first.dtype)
+
+        def write(block: Block) -> int:
+            out[block.start : block.start + len(block)] = function(block)
+            return 0
+
+        self.reduce(write)
+        return out
+
+    def _block(self, index: int) -> Block:
+        n, n_blocks = self.n_rows, self._n_blocks
+        return self._rows(n * index // n_blocks, n * (index + 1) // n_blocks)
+
+    def _rows(self, start: int, stop: int) -> Block:
+        rows = slice(start, stop)
+        X, weights, groups = (
+            self._X[rows],
+            part_of(self._weights, rows),
+            part_of(self._groups, rows),
+        )
+        dense = X if isinstance(X, np.ndarray) else X.toarray()
+        y = np.ascontiguousarray(self._y[rows], np.float64)
+        return Block(start, row_major(dense), y, weights, groups)

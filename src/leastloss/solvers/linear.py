@@ -1,0 +1,128 @@
+"""The least-squares problem that several solvers share, and the record that they return.
+
+minimise  Σ wᵢ (yᵢ − intercept − xᵢ·coef)² + penalty·|coef|²,  for each column of y.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leastloss.arrays import Floats
+from leastloss.errors import InputError
+from leastloss.kernels.project import project
+from leastloss.rows.base import Block, Rows
+from leastloss.solvers.factor import Factor
+from leastloss.solvers.moments import Moments, column_moments, moments
+
+MOST_UNKNOWNS = 20_000
+"""The limit on the lesser of rows and columns: a square matrix of this size takes 3.2 GB."""
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    coef: Floats  # (columns, targets)
+    moments: Moments  # about the means, or about zero where there is no intercept
+    has_intercept: bool
+    intercept: Floats
+    rss: Floats  # Σ w r², for each target
+    rank: int  # not counting the intercept
+    factor: Factor | None  # of the penalised scatter; there is none for more columns than rows
+    solver: str
+    losses: Floats | None = None  # of an iterative solver, at the start and after each step
+    converged: bool = True
+
+    def residuals(self, block: Block) -> Floats:
+        return residuals(block, self.moments, self.coef)
+
+
+@dataclass(frozen=True)
+class Problem:
+    rows: Rows
+    moments: Moments
+    has_intercept: bool
+    penalty: float = 0.0
+
+    @classmethod
+    def of(cls, rows: Rows, has_intercept: bool) -> "Problem":
+        """Make the one pass over the rows that most problems need."""
+        if min(rows.n_rows, rows.n_columns) > MOST_UNKNOWNS:
+            raise InputError(
+                f"X has {rows.n_rows:,} rows and {rows.n_columns:,} columns. "
+                f"One of the two must be at most {MOST_UNKNOWNS:,}."
+            )
+        wide = rows.n_columns > rows.n_rows - has_intercept
+        found = column_moments(rows) if wide else moments(rows)
+        return cls(rows, found if has_intercept else found.about_zero(), has_intercept)
+
+    @property
+    def d(self) -> int:
+        return self.rows.n_columns
+
+    @property
+    def is_wide(self) -> bool:
+        return self.d > self.moments.count - self.has_intercept
+
+    @cached_property
+    def xx(self) -> Floats:
+        scatter = self.moments.scatter[: self.d, : self.d]
+        return scatter + self.penalty * np.eye(self.d) if self.penalty else scatter
+
+    @property
+    def xy(self) -> Floats:
+        return self.moments.scatter[: self.d, self.d :]
+
+    @property
+    def yy(self) -> Floats:
+        return self.moments.squares[self.d :]
+
+    @cached_property
+    def rounding(self) -> Floats:
+        return self.moments.rounding[: self.d]
+
+    def centred(self, block: Block) -> Floats:
+        """The rows √w·[X − mean, y − mean]."""
+        rows = np.concatenate([block.X, block.y], axis=1)
+        rows -= self.moments.origin
+        rows -= self.moments.offset
+        return block.weighted(rows)
+
+    def intercept(self, coef: Floats) -> Floats:
+        mean = self.moments.mean
+        return mean[self.d :] - mean[: self.d] @ coef
+
+    def fit(self, coef: Floats, factor: Factor, solver: str) -> LinearFit:
+        intercept, rss = self.intercept(coef), self._rss(coef)
+        return LinearFit(
+            coef, self.moments, self.has_intercept, intercept, rss, factor.rank, factor, solver
+        )
+
+    def _rss(self, coef: Floats) -> Floats:
+        """From the scatter, unless the fit is so close that this would cancel six digits."""
+        scatter = self.moments.scatter[: self.d, : self.d]
+        rss = self.yy - (coef * (2 * self.xy - scatter @ coef)).sum(axis=0)
+        if (rss >= 1e-6 * (self.yy + scatter.diagonal() @ coef**2)).all():
+            return rss
+        return self.rows.reduce(lambda b: weighted_squares(b, residuals(b, self.moments, coef)))
+
+
+def centred_product(block: Block, about: Moments, matrix: Floats) -> Floats:
+    """(X − mean) @ matrix."""
+    d = len(matrix)
+    product = project(block.X, about.origin[:d], matrix)
+    product -= about.offset[:d] @ matrix
+    return product
+
+
+def residuals(block: Block, about: Moments, coef: Floats) -> Floats:
+    """Of the plane with these slopes that passes through the means."""
+    d = len(coef)
+    result = block.y - about.origin[d:]
+    result -= project(block.X, about.origin[:d], coef)
+    result -= about.offset[d:] - about.offset[:d] @ coef
+    return result
+
+
+def weighted_squares(block: Block, values: Floats) -> Floats:
+    weighted = block.weighted(values)
+    return np.einsum("ij,ij->j", weighted, weighted)
