@@ -1,0 +1,1 @@
+"""leastloss beside its fastest peers. `make bench` writes the table in docs/performance.md."""

@@ -1,0 +1,1 @@
+"""One module a topic, each with a list `CASES`. They are found by being here."""
