@@ -1,7 +1,7 @@
 """The text of a cell: how typed values are spelt, and which words mean that one is missing."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -35,17 +35,22 @@ def spell(value: Any, decimal: str | None) -> str | None:
 
 
 def as_text(values: pl.Series) -> pl.Series:
-    """A column of any plain type as text, in which a date has no time unless it needs one."""
-    text = values.cast(pl.String)
+    """A column of any plain type as text, without a needless ".0" or "00:00:00"."""
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if values.dtype == pl.Datetime:
-        return text.str.replace(r"(?: 00:00:00)?\.0+$", "")
-    return text
+        return values.cast(pl.String).str.replace(r"(?: 00:00:00)?\.0+$", "")
+    return values.cast(pl.String)
 
 
-def blank_out(text: pl.Series, words: Iterable[str]) -> pl.Series:
-    """Make null every cell that is one of the words."""
-    found = text.is_in(list(words))
-    return text.set(found.fill_null(False), None) if found.any() else text
+def tidy(text: pl.Series) -> pl.Series:
+    """Remove differences that nobody can see: outer spaces, kinds of space, split accents."""
+    return text.str.strip_chars().str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
+
+
+def blank_out(cells: pl.Series, missing: pl.Series) -> pl.Series:
+    """Make null every cell that equals one of those given."""
+    return cells.set(cells.is_in(missing.implode()).fill_null(False), None)
 
 
 def column_names(labels: Sequence[str | None]) -> tuple[list[str], dict[str, str]]:

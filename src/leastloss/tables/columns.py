@@ -7,7 +7,7 @@ import polars as pl
 
 from leastloss.errors import InputError
 from leastloss.tables import dates, numbers
-from leastloss.tables.cells import BOOLEANS, MISSING_TEXT, MISSING_VALUE, as_text, blank_out
+from leastloss.tables.cells import BOOLEANS, MISSING_TEXT, MISSING_VALUE, as_text, blank_out, tidy
 from leastloss.tables.dates import DATES, DATETIME
 from leastloss.tables.notation import Kind, Notation
 from leastloss.tables.numbers import NUMBERS
@@ -31,51 +31,43 @@ class Column:
 
     def read(self, kind: Kind | None) -> pl.Series:
         """The column's values, as the given kind or else as the one that its cells show."""
-        if self.cells.dtype.is_nested() or self.cells.dtype in (pl.Binary, pl.Object):
+        cells = self._simplified()
+        if kind is None and cells.dtype in (pl.Categorical, pl.Enum):
+            kind = "text"
+        values = self._plain(cells, kind) if cells.dtype == pl.String else _typed(cells, kind)
+        return self._written(as_text(cells), kind) if values is None else values
+
+    def _simplified(self) -> pl.Series:
+        """The cells without time zones, durations or the user's own codes for a missing value."""
+        cells, dtype = self.cells, self.cells.dtype
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
             raise InputError(
-                f"Column {self.cells.name!r} holds {self.cells.dtype}, not numbers, text or dates. "
+                f"Column {cells.name!r} holds {dtype}, not numbers, text or dates. "
                 "Leave it out with --ignore."
             )
-        values = (
-            self._plain(self.cells, kind) if self.cells.dtype == pl.String else self._typed(kind)
-        )
-        return self._written(kind) if values is None else values
-
-    def _typed(self, kind: Kind | None) -> pl.Series | None:
-        """Values that already have a type, if it is the one wanted."""
-        cells, dtype = self.cells, self.cells.dtype
         if dtype == pl.Duration:
-            cells = self.cells = cells.dt.total_microseconds() / 1e6
-        if dtype == pl.Datetime and dtype != pl.Datetime(time_zone=None):
+            self.note("read durations in seconds")
+            return cells.dt.total_microseconds() / 1e6
+        if isinstance(dtype, pl.Datetime) and dtype.time_zone:
             self.note("read times in UTC")
-            cells = self.cells = cells.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-        if dtype in (pl.Date, pl.Datetime) and kind in (None, "date"):
-            return cells.cast(DATETIME)
-        if self.reading.missing and dtype.is_numeric():
-            codes = pl.Series(self.reading.missing).cast(dtype, strict=False)
-            cells = self.cells = cells.set(cells.is_in(codes.implode()).fill_null(False), None)
-        if kind == "number" and (cells.dtype.is_numeric() or dtype == pl.Boolean):
-            return cells.cast(pl.Float64).fill_nan(None)
-        if kind is None and cells.dtype.is_numeric():
-            values = cells.cast(pl.Float64).fill_nan(None)
-            if cells.dtype.is_float() or not (values.abs() >= numbers.LARGEST_EXACT).any():
-                return values
-        return None
+            return cells.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        if self.reading.missing and (dtype.is_numeric() or dtype == pl.String):
+            return blank_out(cells, pl.Series(self.reading.missing).cast(dtype, strict=False))
+        return cells
 
     def _plain(self, text: pl.Series, kind: Kind | None) -> pl.Series | None:
         """The quick way, for text that a program wrote and that can mean only one thing."""
-        if self.reading.missing:
-            text = blank_out(text, self.reading.missing)
         if self.reading.date_format and kind in (None, "date"):
             values = dates.parse_format(text, self.reading.date_format)
             if values.null_count() == text.null_count() < len(text):
                 return values
         if kind in (None, "number") and (plain := numbers.cast_plain(text)) is not None:
-            if kind is None and numbers.are_codes(text):
+            values = plain.cast(pl.Float64)
+            if kind is None and (numbers.has_leading_zeros(text) or numbers.is_inexact(values)):
                 return None
             if plain.dtype.is_integer():
-                return plain.cast(pl.Float64)
-            return plain.fill_nan(None) if self._points_are_decimal(text) else None
+                return values
+            return values.fill_nan(None) if self._points_are_decimal(text) else None
         return dates.cast_plain(text) if kind in (None, "date") else None
 
     def _points_are_decimal(self, text: pl.Series) -> bool:
@@ -84,14 +76,13 @@ class Column:
         sample = text.head(1000)
         return (sample.str.contains("[.]") & ~sample.str.contains(numbers.AMBIGUOUS)).any()
 
-    def _written(self, kind: Kind | None) -> pl.Series:
+    def _written(self, text: pl.Series, kind: Kind | None) -> pl.Series:
         """The careful way, for text as people write it."""
-        text = as_text(self.cells)
         # Most columns that come here repeat a few words, so each word is looked at once.
-        distinct = text.unique(maintain_order=False).drop_nulls()
-        words = distinct.str.strip_chars()
+        distinct = text.unique().drop_nulls()
+        words = tidy(distinct)
         if not words.equals(distinct):
-            text = text.str.strip_chars()
+            text, words = tidy(text), words.unique()
         absent = words.is_in(["", *(self.reading.missing or ())])
         no_value = absent | words.str.contains(MISSING_VALUE)
         kind = kind or self._kind(text, words.filter(~no_value), words.filter(~absent))
@@ -115,7 +106,11 @@ class Column:
         """What the text holds. `words` are its distinct cells, less any that may mean missing."""
         if words.is_empty():
             return "number" if all_words.is_in(MISSING_TEXT).all() else "text"
-        if not words.str.contains("[0-9]|^[-+]?(?i:inf)").any() or numbers.are_codes(words):
+        if not words.str.contains("[0-9]|^[-+]?(?i:inf)").any():
+            return "text"
+        if numbers.has_leading_zeros(words) or numbers.has_too_many_digits(words):
+            if words.str.len_bytes().n_unique() > 1:  # codes of one length need no remark
+                self.note("read digits as text, to keep leading zeros and long numbers whole")
             return "text"
         for notation in (NUMBERS, DATES):
             fits = words.str.contains(notation.shape)
@@ -136,7 +131,7 @@ class Column:
         return "text"
 
     def _values(self, text: pl.Series, kind: Kind) -> pl.Series:
-        if kind == "number" and text.str.contains("(?i)^(?:true|false)$").any():
+        if kind == "number" and text.drop_nulls().head(64).str.contains("(?i)true|false").any():
             text = text.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
         if (values := self._plain(text, kind)) is not None:
             return values
@@ -225,6 +220,19 @@ class Column:
 
     def _cell(self, text: pl.Series, row: int) -> str:
         return f"{self.where(row)}: column {text.name!r} has {text[row][:60]!r}"
+
+
+def _typed(cells: pl.Series, kind: Kind | None) -> pl.Series | None:
+    """Values that came with a type, if it is the one wanted."""
+    dtype = cells.dtype
+    if dtype in (pl.Date, pl.Datetime) and kind in (None, "date"):
+        return cells.cast(DATETIME)
+    numeric = dtype.is_numeric() or (dtype == pl.Boolean and kind == "number")
+    if numeric and kind in (None, "number"):
+        values = cells.cast(pl.Float64).fill_nan(None)
+        if kind or dtype.is_float() or not numbers.is_inexact(values):
+            return values
+    return None
 
 
 def usual_convention(cells: pl.DataFrame, notation: Notation) -> str | None:

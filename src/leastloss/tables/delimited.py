@@ -17,6 +17,7 @@ from leastloss.tables.table import Grid
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_SAMPLE = 2**16
 
 Record = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
@@ -26,7 +27,7 @@ def read_delimited(data: bytes, name: str, reading: Reading) -> Grid:
     """The cells of a CSV or similar file, all as text."""
     notes: list[str] = []
     data = _as_utf8(data, name, reading.encoding, notes)
-    separator = _separator(data, reading.separator)
+    separator = _separator(data, name, reading.separator)
     if separator != "," and not reading.separator:
         notes.append(f"Read cells separated by {_SEPARATORS.get(separator, repr(separator))}.")
 
@@ -88,30 +89,31 @@ def _declared(line: str) -> str | None:
     return match and match[1]
 
 
-def _separator(data: bytes, given: str | None) -> str:
+def _separator(data: bytes, name: str, given: str | None) -> str:
     if given is not None:
         separator = {"tab": "\t", r"\t": "\t"}.get(given, given)
         if len(separator.encode()) != 1 or separator in '"\r\n':
             raise InputError(f"--separator must be one plain character or 'tab', not {given!r}.")
         return separator
-    lines = data[: 2**18].decode("utf-8-sig", "replace").splitlines()[:HEAD] or [""]
+    lines = data[:_SAMPLE].decode("utf-8-sig", "replace").splitlines()[:HEAD] or [""]
     if declared := _declared(lines[0]):
         return declared
     sample = "\n".join(lines)
     unquoted = re.sub('"[^"]*"', "", sample)
-    candidates = [separator for separator in _SEPARATORS if separator in unquoted]
-    # A separator is on nearly every line. Often only one character is, and nothing is in doubt.
-    counts = {c: sum(c in line for line in unquoted.split("\n")) for c in candidates}
-    candidates = [c for c in candidates if counts[c] == max(counts.values())]
+    filled = [line for line in unquoted.split("\n") if line.strip()]
+    counts = {c: sum(c in line for line in filled) for c in _SEPARATORS}
+    candidates = [c for c, count in counts.items() if 2 * count > max(counts.values())]
+    # As a rule one character alone is on every line, and the detector need not be loaded.
+    candidates = [c for c in candidates if counts[c] == len(filled)] or candidates
     if len(candidates) < 2:
         return candidates[0] if candidates else ","
     import clevercsv
 
-    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=candidates)
     if dialect is None or dialect.delimiter not in candidates:
         raise InputError(
-            f"Cells could be separated by {' or '.join(_SEPARATORS[c] for c in candidates)}. "
-            "Say which with --separator."
+            f"The cells of {name} could be separated by "
+            f"{' or '.join(_SEPARATORS[c] for c in candidates)}. Say which with --separator."
         )
     return dialect.delimiter
 
@@ -119,13 +121,16 @@ def _separator(data: bytes, given: str | None) -> str:
 def _parse_regular(data: bytes, separator: str, start: int) -> pl.DataFrame | None:
     """The rows from line `start` on, by Polars, if they form a well-quoted rectangle."""
     quoted = b'"' in data
-    if quoted and f'{separator} "'.encode() in data:
+    head = data[:_SAMPLE]
+    # Polars would keep the quotes of a padded cell, and does not end a line at a lone CR.
+    padded = quoted and f"{separator} ".encode() in head and f'{separator} "'.encode() in data
+    if padded or re.search(b"\r[^\n]", head):
         return None
     with suppress(pl.exceptions.PolarsError, OSError):
         cells = pl.read_csv(
             data, has_header=False, separator=separator, skip_lines=start - 1, infer_schema=False
         )
-        if cells.is_empty() or re.search(b"\r[^\n]", data[: 2**16]):
+        if cells.is_empty():
             return None
         if not cells[:, -1].has_nulls():
             return cells
@@ -160,7 +165,8 @@ def _parse_irregular(
                 f"Line {line} of {name} has {len(row)} cells, but line {start} has {width}. Put "
                 f"quotes around a cell that holds {separator!r}, or check --separator and --header."
             )
-        if 1 < len(row) < width and any(row):
+        is_remark = len(row) == 1 and not row[0].isalnum()
+        if len(row) < width and any(row) and not is_remark:
             short.append(line)
     if short == [records[-1][0]] and not data.endswith((b"\n", b"\r")):
         raise InputError(f"{name} ends in the middle of line {short[0]}. Save or copy it again.")
@@ -179,7 +185,7 @@ def _parse_irregular(
 def _records(data: bytes, separator: str, name: str, start: int = 1) -> Iterator[Record]:
     lines = islice(_lines(data), start - 1, None)
     # Padding after a closing quote is the one slip that the strict parser should let pass.
-    padding = re.compile(f'(?<=[^{re.escape(separator)} ]") +(?={re.escape(separator)}|\r?$)')
+    padding = re.compile(f'(?<=[^{re.escape(separator)} "]") +(?={re.escape(separator)}|\r?$)')
     reader = csv.reader(
         (padding.sub("", line) if '" ' in line else line for line in lines),
         delimiter=separator,

@@ -45,7 +45,7 @@ def write_xlsx(frame: pl.DataFrame, file: BinaryIO) -> None:
         day = book.add_format({"num_format": "yyyy-mm-dd"})
         moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         for place, column in enumerate(frame):
-            values = column if column.dtype == pl.Datetime(time_zone=None) else _flat(column)
+            values = column if _is_local_time(column.dtype) else _flat(column)
             for row, value in enumerate([column.name, *values]):
                 if value is None or value != value:
                     continue
@@ -69,6 +69,10 @@ def _flat(column: pl.Series) -> pl.Series:
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
         return pl.Series([None if v is None else str(v) for v in column.to_list()], dtype=pl.String)
     return as_text(column)
+
+
+def _is_local_time(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Datetime) and not dtype.time_zone
 
 
 def _is_excel_number(value: Any) -> bool:

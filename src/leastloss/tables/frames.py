@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from leastloss.errors import InputError
-from leastloss.tables.cells import spell
+from leastloss.tables.cells import as_text, spell
 from leastloss.tables.reading import Reading
 from leastloss.tables.table import Grid
 
@@ -47,5 +47,7 @@ def _series(column: Any, reading: Reading) -> pl.Series:
     values = column.astype(object).where(column.notna(), None).tolist()
     types = set(map(type, values)) - {type(None)}
     if types in ({str}, {float}, {bool}) or column.dtype.kind in "iu":
-        return pl.Series(values, strict=False)
-    return pl.Series([spell(value, reading.decimal) for value in values], dtype=pl.String)
+        cells = pl.Series(values, strict=False)
+    else:
+        cells = pl.Series([spell(value, reading.decimal) for value in values], dtype=pl.String)
+    return as_text(cells).cast(pl.Categorical) if column.dtype.name == "category" else cells

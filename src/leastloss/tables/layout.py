@@ -1,5 +1,7 @@
 """Finding the table on a sheet or in a text file: below titles, above totals, between blanks."""
 
+import math
+import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from statistics import median_high
@@ -13,14 +15,14 @@ from leastloss.tables.table import Grid
 HEAD = 100
 """The header is looked for in this many rows."""
 _FOOT = 20
+"""Totals and footnotes are looked for in this many."""
 
 Row = Sequence[str | None]
 
-_TOTAL = (
-    r"(?i)^(?:(?:grand |overall )?totals?|sum|average|mean|gesamt(?:summe)?|summe|totaal|totale)\b"
-)
+_SUM = "(?:grand |overall )?totals?|sum|gesamt(?:summe)?|summe|totaal|totale"
+_MEAN = "average|mean"
 _SUBTOTAL = r"(?i)^\s*sub[- ]?total\b"
-_FOOTNOTE = r"(?i)^(?:[*#(©]|[\w ]+:\s|(?:source|note|generated|exported|printed|end of)\b)"
+_FOOTNOTE = r"(?i)^(?:[*#(©]|[\w ]+:\s|(?:source|note|generated|exported|end of)\b|\W+$)"
 
 
 def find_header(rows: Sequence[Row], name: str) -> int:
@@ -88,61 +90,68 @@ def _numeric(row: Row) -> set[int]:
 
 
 def _is_data(row: Row, numeric_below: list[set[int]]) -> bool:
-    """Whether a row has numbers wherever the rows below do, other than a run such as years."""
+    """Whether a row has numbers wherever the rows below do, other than years or 0, 1, 2."""
     always = set.intersection(*numeric_below) if numeric_below else set()
     if not always or not always <= _numeric(row):
         return False
     cells = [(row[place] or "").strip() for place in sorted(_numeric(row))]
     if not all(cell.isdecimal() and len(cell) < 6 for cell in cells):
         return True
-    return {int(b) - int(a) for a, b in pairwise(cells)} != {1}
+    run = [int(cell) for cell in cells]
+    return {b - a for a, b in pairwise(run)} != {1} or not (run[0] == 0 or 1900 <= run[0] <= 2100)
 
 
 def _without_foot(
     body: pl.DataFrame, rows: pl.Series, locate: Callable[[int], str], notes: list[str]
 ) -> pl.Series:
     """The rows, less the totals and footnotes that end them."""
-    while len(rows) > 1 and len(notes) < _FOOT:
+    for _ in range(min(_FOOT, len(rows) - 1)):
         last, above = rows[-1], rows[:-1]
         cells = pl.Series(body.row(last), dtype=pl.String).str.strip_chars().replace("", None)
-        filled = cells.drop_nulls()
-        labelled = filled.head(1).str.contains(_TOTAL).any()
-        if len(filled) == 1 and cells[0] and _is_footnote(filled, last - above[-1] > 1):
+        place = cells.is_not_null().arg_true()[0]
+        label = cells[place]
+        # A word that other rows have too is a category, such as "Average" beside "Good".
+        labelled = bool(re.match(rf"(?i)(?:{_SUM}|{_MEAN})\b", label))
+        labelled = labelled and (body[:, place].str.strip_chars() == label).sum() == 1
+        if cells.count() == 1 and place == 0 and _is_footnote(label, last - above[-1] > 1):
             notes.append(f"Left out the footnote on {locate(last)}.")
-        elif (labelled or cells.has_nulls()) and _is_total(cells, body, above, labelled):
+        elif _is_total(cells, label if labelled else None, body, above):
             notes.append(f"Left out the totals on {locate(last)}.")
         else:
             if labelled:
-                notes.append(f"Kept {locate(last)}, {filled[0]!r}: no column adds up to it.")
+                notes.append(f"Kept {locate(last)}, {label!r}: no column adds up to it.")
             break
         rows = above
     return rows
 
 
-def _is_footnote(cell: pl.Series, after_gap: bool) -> bool:
-    return cell.str.contains(_FOOTNOTE).any() or (after_gap and " " in cell[0])
+def _is_footnote(cell: str, after_gap: bool) -> bool:
+    return bool(re.match(_FOOTNOTE, cell)) or (after_gap and " " in cell)
 
 
-def _is_total(cells: pl.Series, body: pl.DataFrame, above: pl.Series, labelled: bool) -> bool:
-    """Whether a row sums up those above. "Total" can be a name, so the label is not enough."""
+def _is_total(cells: pl.Series, label: str | None, body: pl.DataFrame, above: pl.Series) -> bool:
+    """Whether a row sums up those above it. "Total" can be a name, so a label is not enough."""
     numeric = cells.str.contains(numbers.NUMBERS.shape)
-    matches = (_sums_up(cells[i], body[:, i].gather(above), labelled) for i in numeric.arg_true())
-    if labelled:
-        return any(matches) or (not numeric.any() and cells.count() == 1)
-    return len(above) > 4 and numeric.all() and all(matches)
+    pairs = ((cells[i], body[:, i].gather(above)) for i in numeric.arg_true())
+    if label is None:
+        possible = cells.has_nulls() and numeric.all() and len(above) > 4
+        return possible and all(_sums_up(cell, column, exactly=True) for cell, column in pairs)
+    gaps = (not _blank(body[above, [i]]).any() for i in cells.is_null().arg_true())
+    if re.fullmatch(f"(?i)(?:{_SUM}|{_MEAN}):?", label) and any(gaps):
+        return True
+    mean = bool(re.fullmatch(f"(?i)(?:{_MEAN}):?", label))
+    return any(_sums_up(cell, column, mean=mean) for cell, column in pairs)
 
 
-def _sums_up(cell: str, column: pl.Series, labelled: bool) -> bool:
-    """Whether a cell is the sum of a column or, under a label, its mean."""
-    for mark in ".,":
-        values = numbers.parse(pl.concat([pl.Series([cell]), column.str.strip_chars()]), mark)
+def _sums_up(cell: str, column: pl.Series, mean: bool = False, exactly: bool = False) -> bool:
+    """Whether a cell is the sum or the mean of a column, with either decimal mark."""
+    text = pl.concat([pl.Series([cell]), column.str.strip_chars()])
+    for mark in "." if exactly and "," not in cell else ".,":
+        values = numbers.parse(text, mark)
         claimed, parts = values[0], values[1:].drop_nulls()
-        if not claimed or parts.is_empty():
-            continue
-        total = float(parts.sum())
-        if labelled:
-            if any(abs(claimed - x) <= 1e-3 * abs(x) for x in (total, total / len(parts))):
+        # A few small numbers add up to another by chance.
+        if claimed and (parts != 0).sum() > (4 if exactly else 1):
+            actual = float(parts.sum()) / (len(parts) if mean else 1)
+            if math.isclose(claimed, actual, rel_tol=1e-9 if exactly else 1e-3):
                 return True
-        elif abs(claimed - total) <= 1e-9 * abs(total) and (parts != 0).sum() > 4:
-            return True
     return False

@@ -4,9 +4,6 @@ import polars as pl
 
 from leastloss.tables.notation import Notation
 
-LARGEST_EXACT = 2**53
-"""From here on, float64 cannot tell a whole number from its neighbour."""
-
 AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 """A decimal, unless its point groups thousands."""
 
@@ -34,6 +31,8 @@ def _shape(digits: str) -> str:
 
 def parse(text: pl.Series, mark: str) -> pl.Series:
     """Read text with the given decimal mark. As in a spreadsheet, 12% is 0.12."""
+    if mark == "." and (values := cast_plain(text)) is not None:
+        return values.cast(pl.Float64)
     cell = pl.first()
     digits = cell.str.extract(f"({_digits(mark)}|(?i:inf))")
     plain = digits.str.replace_all(r"[\s'’,]" if mark == "." else r"[\s'’.]", "")
@@ -59,13 +58,21 @@ def cast_plain(text: pl.Series) -> pl.Series | None:
     return None
 
 
-def are_codes(text: pl.Series) -> bool:
-    """Whether reading these cells as numbers would lose leading zeros or last digits."""
-    suspects = text.filter(((text >= "00") & (text < "0:")) | (text.str.len_bytes() > 15))
-    if suspects.is_empty():
-        return False
-    whole = suspects.filter(suspects.str.contains("^-?[0-9]+$"))
-    return (whole.str.starts_with("0") | (whole.cast(pl.Float64).abs() >= LARGEST_EXACT)).any()
+def has_leading_zeros(text: pl.Series) -> bool:
+    """Whether a cell is like 007, and so a code."""
+    suspects = text.filter(text.is_between(pl.lit("00"), pl.lit("0:")))  # cheaper than a pattern
+    return len(suspects) > 0 and suspects.str.contains("^[0-9]+$").any()
+
+
+def has_too_many_digits(text: pl.Series) -> bool:
+    """Whether the cells are whole numbers of which float64 would change some."""
+    long = text.filter(text.str.contains("^-?[0-9]{16,}$"))
+    return is_inexact(long.cast(pl.Float64)) and not text.str.contains("[.]0*[1-9]").any()
+
+
+def is_inexact(values: pl.Series) -> bool:
+    """Whether some value is so large that float64 cannot tell it from the next whole number."""
+    return (values.abs() >= 2.0**53).any()
 
 
 NUMBERS = Notation(

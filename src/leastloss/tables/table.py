@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cache, partial
@@ -18,6 +17,12 @@ from leastloss.tables.notation import Kind
 from leastloss.tables.reading import Reading
 
 __all__ = ["Grid", "Kind", "Table"]
+
+_KINDS: dict[pl.DataType, Kind] = {
+    pl.Float64(): "number",
+    pl.String(): "text",
+    dates.DATETIME: "date",
+}
 
 
 @dataclass(frozen=True)
@@ -94,8 +99,8 @@ class Table:
             )
         if (name, kind) not in self._values:
             remarks: list[str] = []
-            values = self._read(name, kind, remarks.append)
-            self._values[name, kind] = self._values[name, _kind_of(values)] = values
+            values = self._read(name, kind, self._reading, remarks.append)
+            self._values[name, kind] = self._values[name, _KINDS[values.dtype]] = values
             self._remarks.setdefault(name, []).extend(remarks)
         return self._values[name, kind]
 
@@ -117,12 +122,14 @@ class Table:
         """The input's columns, to write out again. Text is typed only where that loses nothing."""
         return pl.DataFrame([self._as_given(name) for name in self.names])
 
-    def _read(self, name: str, kind: Kind | None, note: Callable[[str], None]) -> pl.Series:
-        if kind is None and name in (self._reading.text or ()):
+    def _read(
+        self, name: str, kind: Kind | None, reading: Reading, note: Callable[[str], None]
+    ) -> pl.Series:
+        if kind is None and name in (reading.text or ()):
             kind = "text"
         column = Column(
             self._cells[name],
-            self._reading,
+            reading,
             self._grid.point_is_decimal,
             where=lambda row: f"In {self.name}, {self.locate(row)}",
             usual=self._usual,
@@ -132,24 +139,18 @@ class Table:
 
     def _as_given(self, name: str) -> pl.Series:
         cells = self._cells[name]
-        if cells.dtype != pl.String or (name, "text") in self._values or self._reading.missing:
+        if cells.dtype != pl.String or (name, "text") in self._values:
             return cells
-        with suppress(InputError):
-            values = self._values.get((name, None))
-            if values is None:
-                values = self._read(name, None, note=lambda remark: None)
-            if values.dtype == pl.Float64 and not cells.str.contains(rf"{numbers.UNIT}|^\+").any():
-                whole = ((values % 1 == 0) & (values.abs() < numbers.LARGEST_EXACT)).all()
-                return values.cast(pl.Int64) if whole else values
-            if values.dtype == pl.Datetime and not cells.str.contains(dates.ZONED).any():
-                return values.dt.date() if (values == values.dt.truncate("1d")).all() else values
+        try:
+            values = self._read(name, None, replace(self._reading, missing=None), lambda _: None)
+        except InputError:
+            return cells
+        if values.dtype == pl.Float64 and not cells.str.contains(rf"{numbers.UNIT}|^\+").any():
+            whole = (values % 1 == 0).all() and not numbers.is_inexact(values)
+            return values.cast(pl.Int64) if whole else values
+        if values.dtype == pl.Datetime and not cells.str.contains(dates.ZONED).any():
+            return values.dt.date() if (values == values.dt.truncate("1d")).all() else values
         return cells
-
-
-def _kind_of(values: pl.Series) -> Kind:
-    return (
-        "number" if values.dtype == pl.Float64 else "text" if values.dtype == pl.String else "date"
-    )
 
 
 def _listed(names: Sequence[str], most: int) -> str:
