@@ -32,16 +32,17 @@ def objective(X, y, weights=None, alpha=0.0):
     return score
 
 
-def fit(X, y, weights=None, *, form=np.asarray, full_rank=True, score=None, also=()):
+def fit(X, y, weights=None, *, form=np.asarray, score=None, also=()):
     given = form(X)
 
     def fitted(model):
         return model.fit(given, y, sample_weight=weights)
 
-    peers = both("linear_model", lambda m: fitted(m.LinearRegression()))
-    if full_rank:  # scikit-learn's quickest way to least squares
-        name = "scikit-learn Ridge(0)"
-        peers.append(Peer(name, "sklearn.linear_model", lambda m: fitted(m.Ridge(0))))
+    peers = [
+        *both("linear_model", lambda m: fitted(m.LinearRegression())),
+        # A negligible penalty is scikit-learn's quickest way to least squares.
+        Peer("scikit-learn Ridge(1e-8)", "sklearn.linear_model", lambda m: fitted(m.Ridge(1e-8))),
+    ]
     return Contest(
         lambda: fitted(LinearRegression()),
         [*peers, *also],
@@ -73,7 +74,7 @@ def weighted(X, y):
 def wide(n, d):
     """Every contender fits the rows exactly, so the score is the error on as many new ones."""
     X, y = regression(2 * n, d)
-    return fit(X[:n], y[:n], full_rank=False, score=objective(X[n:], y[n:]))
+    return fit(X[:n], y[:n], score=objective(X[n:], y[n:]))
 
 
 def dummies(n, factors, levels):
@@ -81,13 +82,13 @@ def dummies(n, factors, levels):
     random = np.random.default_rng(0)
     X = np.eye(levels)[random.integers(levels, size=(n, factors))].reshape(n, -1)
     y = X @ random.standard_normal(X.shape[1]) + random.standard_normal(n)
-    return fit(X, y, full_rank=False)
+    return fit(X, y)
 
 
 def real(name, target):
     numbers = public(name).select(pl.selectors.numeric()).cast(pl.Float64).fill_null(0)
     X, y = numbers.drop(target).to_numpy(order="c"), numbers[target].to_numpy()
-    return fit(X, y, full_rank=False)
+    return fit(X, y)
 
 
 def hc3(X, y):
