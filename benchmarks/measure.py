@@ -4,6 +4,7 @@ import math
 import sys
 import time
 import tracemalloc
+import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -98,9 +99,10 @@ def _race(contest, peers):
     ]
     for contender in contenders:
         contender.warm_up(contest.score)
-    for _ in range(TURNS - 1):
-        for contender in contenders:
-            contender.take_turn()
+    with warnings.catch_warnings(action="ignore"):  # the warm-up showed them, and they take time
+        for _ in range(TURNS - 1):
+            for contender in contenders:
+                contender.take_turn()
     return [Entry(contender.name, contender.best, contender.score) for contender in contenders]
 
 
