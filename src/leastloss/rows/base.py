@@ -5,7 +5,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 GATHER_LIMIT = 1 << 29
@@ -94,15 +95,18 @@ class Rows(ABC):
         """The same rows, changed as each block is visited: other weights, targets or columns."""
         return _View(self, change, self.n_columns if n_columns is None else n_columns)
 
+    def cache(self, build: Callable[[Block], S], least_rows: int = 1) -> "Cache[S]":
+        """`build(block)` for each block, kept between passes where these rows have room for it.
+
+        `least_rows` asks for taller blocks, if each one's state is large whatever its height.
+        """
+        return Cache(self, build)
+
     def gather(self, choose: Callable[[Block], Block] = Block.counted) -> Block:
         """Some of each block's rows, joined into one block."""
 
         def bounded(left: list[Block], right: list[Block]) -> list[Block]:
-            if sum(block.X.size for block in left + right) > GATHER_LIMIT:
-                raise InputError(
-                    f"This fit needs more than {GATHER_LIMIT:,} numbers in memory at once. "
-                    "Use fewer columns."
-                )
+            require_room(sum(block.X.size for block in left + right))
             return left + right
 
         return join(self.reduce(lambda block: [choose(block)], bounded))
@@ -110,13 +114,38 @@ class Rows(ABC):
     def sample(self, size: int, seed: int) -> Block:
         """`size` rows drawn without replacement: the same ones however the blocks are cut."""
         rng = np.random.default_rng(seed)
-        drawn = np.sort(rng.choice(self.n_rows, min(size, self.n_rows), False, shuffle=False))
+        drawn = rng.choice(self.n_rows, min(size, self.n_rows), False, shuffle=False)
+        return self.take(np.sort(drawn))
+
+    def take(self, numbers: Ints) -> Block:
+        """The rows with these numbers, which ascend."""
 
         def own_share(block: Block) -> Block:
-            first, last = np.searchsorted(drawn, [block.start, block.start + len(block)])
-            return block.select(drawn[first:last] - block.start)
+            first, last = np.searchsorted(numbers, [block.start, block.start + len(block)])
+            return block.select(numbers[first:last] - block.start)
 
         return self.gather(own_share)
+
+
+class Cache(Generic[S]):
+    """A state beside each block: a packed copy, labels, bounds. It lasts as long as this object.
+
+    A function may update the state that it is given, to save work in the next pass. But any state
+    may be built anew at any time, so the answer must be the same, to rounding, from a new one.
+    This class keeps nothing, as suits a stream.
+    """
+
+    def __init__(self, rows: Rows, build: Callable[[Block], S]) -> None:
+        self._rows, self._build = rows, build
+
+    def reduce(self, function: Callable[[S], T], merge: Callable[[T, T], T] = operator.add) -> T:
+        """As `Rows.reduce`, over the states. Make one pass at a time."""
+        build = self._build
+        return self._rows.reduce(lambda block: function(build(block)), merge)
+
+    def stack(self, function: Callable[[S], NDArray[Any]]) -> NDArray[Any]:
+        """As `Rows.stack`."""
+        return np.concatenate(self.reduce(lambda state: [function(state)]))
 
 
 class _View(Rows):
@@ -128,6 +157,17 @@ class _View(Rows):
         self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add
     ) -> T:
         return self._rows.reduce(lambda block: function(self._change(block)), merge)
+
+    def cache(self, build: Callable[[Block], S], least_rows: int = 1) -> Cache[S]:
+        return self._rows.cache(lambda block: build(self._change(block)), least_rows)
+
+
+def require_room(numbers: int) -> None:
+    if numbers > GATHER_LIMIT:
+        raise InputError(
+            f"This fit needs more than {GATHER_LIMIT:,} numbers in memory at once. "
+            "Use fewer columns."
+        )
 
 
 def part_of(optional: NDArray[Any] | None, which: Mask | Ints | slice) -> NDArray[Any] | None:

@@ -1,30 +1,35 @@
 """Rows in this process's memory, visited by the thread pool."""
 
+import copy
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from leastloss.arrays import Floats, Ints
 from leastloss.kernels.layout import row_major
-from leastloss.rows.base import Block, Rows, part_of
+from leastloss.rows.base import Block, Cache, Rows, part_of, require_room
 from leastloss.rows.threads import reduce_in_order
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 _BLOCKS = 32  # aimed for: enough to share out evenly, and for each one's scratch space to be small
 _LEAST_NUMBERS, _MOST_NUMBERS = 1 << 18, 1 << 20  # in a block
+_MOST_KEPT_DENSE = 1 << 27  # numbers: a larger sparse matrix is made dense anew in every pass
 
 
 class Matrix(Protocol):
-    """An array, a CSR matrix or `SeparateColumns`: anything that gives a range of its rows."""
+    """An array, a CSR matrix or `SeparateColumns`: anything that gives some of its rows."""
 
     @property
     def shape(self) -> tuple[int, ...]: ...
 
-    def __getitem__(self, rows: slice, /) -> Any: ...
+    def __getitem__(self, rows: slice | Ints, /) -> Any: ...
 
 
 class SeparateColumns:
@@ -35,7 +40,7 @@ class SeparateColumns:
         self.shape = len(columns[0]), len(columns)
         self.dtype = np.float32 if all(c.dtype == np.float32 for c in columns) else np.float64
 
-    def __getitem__(self, rows: slice) -> NDArray[Any]:
+    def __getitem__(self, rows: slice | Ints) -> NDArray[Any]:
         return np.array([column[rows] for column in self._columns], self.dtype).T
 
 
@@ -68,7 +73,7 @@ class MemoryRows(Rows):
     def stack(self, function: Callable[[Block], NDArray[Any]]) -> NDArray[Any]:
         if self._n_blocks == 1:
             return function(self._block(0))
-        first = function(self._rows(0, 1))  # shows the shape and the type
+        first = function(self._rows(0, slice(1)))  # shows the shape and the type
         out = np.empty((self.n_rows, *first.shape[1:]), first.dtype)
 
         def write(block: Block) -> int:
@@ -78,12 +83,23 @@ class MemoryRows(Rows):
         self.reduce(write)
         return out
 
-    def _block(self, index: int) -> Block:
-        n, n_blocks = self.n_rows, self._n_blocks
-        return self._rows(n * index // n_blocks, n * (index + 1) // n_blocks)
+    def cache(self, build: Callable[[Block], S], least_rows: int = 1) -> Cache[S]:
+        if issparse(self._X) and self.n_rows * self.n_columns > _MOST_KEPT_DENSE:
+            return Cache(self, build)
+        recut = copy.copy(self)
+        recut._n_blocks = min(self._n_blocks, max(self.n_rows // least_rows, 1))
+        return _KeptStates(lambda index: build(recut._block(index)), recut._n_blocks)
 
-    def _rows(self, start: int, stop: int) -> Block:
-        rows = slice(start, stop)
+    def take(self, numbers: Ints) -> Block:
+        require_room(len(numbers) * self.n_columns)
+        every_row = len(numbers) == self.n_rows  # needs no copy
+        return self._rows(0, slice(None) if every_row else numbers)
+
+    def _block(self, index: int) -> Block:
+        start, stop = (self.n_rows * i // self._n_blocks for i in (index, index + 1))
+        return self._rows(start, slice(start, stop))
+
+    def _rows(self, start: int, rows: slice | Ints) -> Block:
         X, weights, groups = (
             self._X[rows],
             part_of(self._weights, rows),
@@ -92,3 +108,13 @@ class MemoryRows(Rows):
         dense = X if isinstance(X, np.ndarray) else X.toarray()
         y = np.ascontiguousarray(self._y[rows], np.float64)
         return Block(start, row_major(dense), y, weights, groups)
+
+
+class _KeptStates(Cache[S]):
+    """Builds each state once, so that a block which is a copy is also made only once."""
+
+    def __init__(self, state_at: Callable[[int], S], count: int) -> None:
+        self._state_at, self._count = functools.cache(state_at), count
+
+    def reduce(self, function: Callable[[S], T], merge: Callable[[T, T], T] = operator.add) -> T:
+        return reduce_in_order(lambda index: function(self._state_at(index)), self._count, merge)
