@@ -45,7 +45,10 @@ def as_text(values: pl.Series) -> pl.Series:
 
 def tidy(text: pl.Series) -> pl.Series:
     """Remove differences that nobody can see: outer spaces, kinds of space, split accents."""
-    return text.str.strip_chars().str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
+    text = text.str.strip_chars()
+    if not text.str.contains(r"[\u00a0\u202f\p{M}]").any():
+        return text
+    return text.str.replace_all(r"[\u00a0\u202f]", " ").str.normalize("NFC")
 
 
 def blank_out(cells: pl.Series, missing: pl.Series) -> pl.Series:

@@ -63,7 +63,8 @@ class Column:
                 return values
         if kind in (None, "number") and (plain := numbers.cast_plain(text)) is not None:
             values = plain.cast(pl.Float64)
-            if kind is None and (numbers.has_leading_zeros(text) or numbers.is_inexact(values)):
+            whole = text if plain.dtype.is_integer() else text.filter(values.floor() == values)
+            if kind is None and (numbers.has_leading_zeros(whole) or numbers.is_inexact(values)):
                 return None
             if plain.dtype.is_integer():
                 return values

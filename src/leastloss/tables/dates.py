@@ -1,6 +1,7 @@
 """Dates as people write them: 2024-03-31, 31/03/2024, 3/31/24 4:05 PM and 31 March 2024."""
 
 import re
+from datetime import datetime
 
 import polars as pl
 
@@ -60,8 +61,8 @@ def parse(text: pl.Series, first: str) -> pl.Series:
 def cast_plain(text: pl.Series) -> pl.Series | None:
     """The values of a column that is written as programs write dates, or None if it is not."""
     for pattern, date_format in _ISO_FORMATS.items():
-        if text.head(64).str.contains(pattern).all() and text.str.contains(pattern).all():
-            values = text.str.to_datetime(date_format, time_unit="us", strict=False)
+        if text.drop_nulls().head(64).str.contains(pattern).all():
+            values = parse_format(text, date_format)
             if values.null_count() == text.null_count():
                 return values
     return None
@@ -70,13 +71,14 @@ def cast_plain(text: pl.Series) -> pl.Series | None:
 def parse_format(text: pl.Series, date_format: str) -> pl.Series:
     """Read text in the user's own format, with null for a cell that does not follow it."""
     try:
-        dates = text.str.to_datetime(date_format, time_unit="us", strict=False)
+        dates = text.str.to_datetime(date_format, time_unit="us", strict=False, cache=False)
     except pl.exceptions.PolarsError as error:
         raise InputError(
             f"--date-format {date_format!r} is not a date format. One example is %d/%m/%Y."
         ) from error
+    dates = dates.dt.replace_time_zone(None)
     # %Y would take the 24 of 1/2/24 for the year 24.
-    return dates.dt.replace_time_zone(None).set(dates.dt.year().fill_null(0) < 1000, None)
+    return pl.select(pl.when(dates >= datetime(1000, 1, 1)).then(dates)).to_series()
 
 
 def comes_first(date_format: str | None) -> str | None:
