@@ -3,6 +3,8 @@
 NaN and infinity are not looked for here: they show in the sums that a solver makes anyway.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import narwhals as nw
@@ -19,22 +21,25 @@ _LARGE_FRAME = 1 << 20  # numbers: below this, one copy is quicker than fetching
 
 def matrix(estimator: Any, X: Any, *, fitting: bool) -> Matrix:
     """X, with its width and names recorded when fitting, and checked against those otherwise."""
-    if not fitting:
+    if fitting:
+        _forget_fit(estimator)
+    else:
         require_fitted(estimator)
     if _is_plain(X, 2) and not hasattr(estimator, "feature_names_in_"):
         if fitting:
             estimator.n_features_in_ = X.shape[1]
         if estimator.n_features_in_ == X.shape[1]:
             return X
-    if nw.dependencies.is_into_dataframe(X):
-        frame = nw.from_native(X, eager_only=True)
-        frame = frame if fitting else _in_fitted_order(estimator, frame)
-        X = frame.to_native()
-        validate_data(estimator, X, reset=fitting, skip_check_array=True)
-        return _frame_matrix(estimator, frame)
-    checked = _checked(estimator, X)
-    validate_data(estimator, checked, reset=fitting, skip_check_array=True)
-    return checked
+    with _as_input_error():
+        if nw.dependencies.is_into_dataframe(X):
+            frame = nw.from_native(X, eager_only=True)
+            frame = frame if fitting else _in_fitted_order(estimator, frame)
+            X = frame.to_native()
+            validate_data(estimator, X, reset=fitting, skip_check_array=True)
+            return _frame_matrix(estimator, frame)
+        checked = _checked(estimator, X)
+        validate_data(estimator, checked, reset=fitting, skip_check_array=True)
+        return checked
 
 
 def unnamed_matrix(estimator: Any, X: Any, n_columns: int) -> Matrix:
@@ -51,9 +56,7 @@ def targets(estimator: Any, y: Any, n_rows: int) -> Floats:
         name = type(estimator).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
     if not (_is_plain(y, 1) or _is_plain(y, 2)):
-        y = check_array(
-            y, ensure_2d=False, dtype=np.float64, ensure_all_finite=False, input_name="y"
-        )
+        y = _numbers("y", y)
     _require_length("y", y, n_rows)
     return y
 
@@ -61,10 +64,12 @@ def targets(estimator: Any, y: Any, n_rows: int) -> Floats:
 def weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
-    found = np.asarray(sample_weight, np.float64)
+    found = (
+        sample_weight if _is_plain(sample_weight, 1) else _numbers("sample_weight", sample_weight)
+    )
     if found.ndim > 1:
         raise InputError("Sample weights must be 1D array or scalar.")
-    found = np.ascontiguousarray(found) if found.ndim else np.full(n_rows, found)
+    found = np.ascontiguousarray(found, np.float64) if found.ndim else np.full(n_rows, found)
     _require_length("sample_weight", found, n_rows)
     if not 0 <= found.min() <= found.max() < np.inf:
         row = np.flatnonzero(~((found >= 0) & (found < np.inf)))[0]
@@ -81,15 +86,21 @@ def cluster_keys(groups: Any, n_rows: int) -> Ints:
             column.to_numpy() for column in nw.from_native(groups, eager_only=True).iter_columns()
         ]
     else:
-        ways = list(np.atleast_2d(np.asarray(groups).T))
-    if len(ways) > 2 or ways[0].shape != (n_rows,):
+        _refuse_masked("groups", groups)
+        # In an array made from a list, one string would turn every label into text.
+        labels = np.asarray(groups, object if isinstance(groups, list | tuple) else None)
+        ways = list(np.atleast_2d(labels.T))
+    if len(ways) not in (1, 2) or ways[0].shape != (n_rows,):
         raise InputError(f"groups must have {n_rows} rows, like X, and one or two columns.")
     if any(_has_gaps(way) for way in ways):
         raise InputError("groups has missing values: every row needs a cluster.")
-    codes = [np.unique(way, return_inverse=True)[1] for way in ways]
+    codes = [_codes(way) for way in ways]
     if len(codes) == 2:
-        codes.append(np.unique(codes[0] * n_rows + codes[1], return_inverse=True)[1])
-    return np.column_stack([np.where(np.bincount(code)[code] > 1, code, -1) for code in codes])
+        codes.append(_codes(codes[0] * (codes[1].max() + 1) + codes[1]))
+    keys = np.column_stack(codes)
+    for key, code in zip(keys.T, codes, strict=True):
+        key[(np.bincount(code) == 1)[code]] = -1
+    return keys
 
 
 def regression_rows(
@@ -119,11 +130,42 @@ def _is_plain(array: Any, ndim: int) -> bool:
     return is_numeric and array.ndim == ndim and array.size > 0
 
 
+def _forget_fit(estimator: Any) -> None:
+    """Or a fit that fails would leave the old answers beside the new columns."""
+    if estimator.__sklearn_is_fitted__():
+        for name in [name for name in vars(estimator) if name.endswith("_")]:
+            delattr(estimator, name)
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _refuse_masked(name: str, array: Any) -> None:
+    if np.ma.is_masked(array):
+        raise InputError(f"{name} has masked values. Fill them in or leave their rows out.")
+
+
+def _numbers(name: str, values: Any) -> Floats:
+    _refuse_masked(name, values)
+    with _as_input_error():
+        if (dtype := np.asarray(values).dtype).kind in "mM":
+            raise InputError(f"{name} must hold numbers, not {dtype}.")
+        return check_array(
+            values, ensure_2d=False, ensure_min_samples=0, dtype=np.float64, ensure_all_finite=False
+        )
+
+
 def _checked(estimator: Any, X: Any) -> Matrix:
-    if np.ma.is_masked(X):
-        raise InputError("X has masked values. Fill them in or leave their rows out.")
-    checked = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator)
-    if checked.dtype.kind not in "fiubO":
+    _refuse_masked("X", X)
+    with _as_input_error():
+        checked = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator)
+        checked = checked.astype(np.float64) if checked.dtype == object else checked
+    if checked.dtype.kind not in "fiub":
         raise InputError(f"X must hold numbers, not {checked.dtype}.")
     return checked
 
@@ -136,12 +178,25 @@ def _in_fitted_order(estimator: Any, frame: nw.DataFrame[Any]) -> nw.DataFrame[A
 
 def _frame_matrix(estimator: Any, frame: nw.DataFrame[Any]) -> Matrix:
     n, d = frame.shape
+    for name, dtype in frame.schema.items():
+        if dtype.is_temporal():  # Polars would give a count of days or of ticks, as stored
+            raise InputError(f"Column {name!r} holds dates or times. Turn them into numbers first.")
     if n * d > _LARGE_FRAME and n > 20 * d:
         columns = [column.to_numpy() for column in frame.iter_columns()]
         if all(_is_plain(column, 1) for column in columns):
             return SeparateColumns(columns)
     whole = frame.to_numpy()
     return whole if _is_plain(whole, 2) else _checked(estimator, frame.to_native())
+
+
+def _codes(labels: Any) -> Ints:
+    """A small whole number for each distinct label."""
+    if labels.dtype == object:  # labels of several types cannot be sorted
+        seen: dict[Any, int] = {}
+        return np.fromiter((seen.setdefault(label, len(seen)) for label in labels), np.intp)
+    if labels.dtype.kind in "iu" and 0 <= labels.min() <= labels.max() <= len(labels):
+        return labels.astype(np.intp, copy=False)
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def _has_gaps(labels: Any) -> bool:
@@ -153,7 +208,7 @@ def _has_gaps(labels: Any) -> bool:
 
 
 def _require_length(name: str, array: Any, n_rows: int) -> None:
-    if len(array) != n_rows:
+    if (length := len(np.atleast_1d(array))) != n_rows:
         raise InputError(
-            f"Found inconsistent numbers of samples: X has {n_rows} and {name} has {len(array)}."
+            f"Found inconsistent numbers of samples: X has {n_rows} and {name} has {length}."
         )

@@ -67,7 +67,7 @@ class LeastSquaresModel(LinearModel):
         require_choice("solver", self.solver, SOLVERS)
         require_number("max_iter", self.max_iter, least=1, whole=True)
         require_number("tol", self.tol, least=0)
-        if self.learning_rate == "auto":
+        if isinstance(self.learning_rate, str) and self.learning_rate == "auto":
             return Descent(None, self.max_iter, self.tol)
         require_number('learning_rate, unless "auto",', self.learning_rate, above=0)
         return Descent(float(self.learning_rate), self.max_iter, self.tol)

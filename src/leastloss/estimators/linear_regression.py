@@ -98,7 +98,7 @@ class LinearRegression(LeastSquaresModel):
     def terms(self, level: float = 0.95, target: int = 0) -> "pl.DataFrame":
         """Each coefficient with its standard error, t statistic, p-value and interval."""
         inputs.require_fitted(self)
-        fit, covariance = self._fit, self._covariances[target]
+        fit, covariance = self._fit, self._covariance_of(target)
         first = int(not fit.has_intercept)
         names = [INTERCEPT, *inputs.feature_names(self)][first:]
         estimates = np.append(fit.intercept[target], fit.coef[:, target])[first:]
@@ -140,6 +140,11 @@ class LinearRegression(LeastSquaresModel):
 
         rows, _ = inputs.regression_rows(self, X, y, sample_weight, fitting=False)
         fit, basis = self._fit, self._require_covariance(target).basis
+        was_weighted = fit.moments.log_weight or fit.moments.weight != fit.moments.count
+        if was_weighted and sample_weight is None:
+            raise InputError("The model was fitted with sample_weight: pass the same weights here.")
+        if np.prod(np.shape(y)) != rows.n_rows * len(fit.rss):
+            raise InputError(f"y must hold the {len(fit.rss)} target(s) that were fitted.")
         scores = sandwich.Scores(rows, basis, lambda block: fit.residuals(block)[:, target])
         scale = basis.size * self._variance(fit, target)
 
@@ -181,8 +186,12 @@ class LinearRegression(LeastSquaresModel):
                 return sandwich.newey_west(scores, self.max_lags)
         return Covariance(kind, basis, self._variance(fit, target), scores.df)
 
+    def _covariance_of(self, target: int) -> Covariance | None:
+        require_number("target", target, least=0, below=len(self._covariances), whole=True)
+        return self._covariances[target]
+
     def _require_covariance(self, target: int) -> Covariance:
-        if covariance := self._covariances[target]:
+        if covariance := self._covariance_of(target):
             return covariance
         raise InputError("The errors cannot be estimated: that needs more rows than coefficients.")
 

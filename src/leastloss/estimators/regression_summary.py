@@ -44,10 +44,10 @@ class RegressionSummary:
         about, rss = fit.moments, fit.rss[target]
         n, k = about.count, fit.rank + fit.has_intercept
         df = n - k if n > k else np.nan
-        total = about.squares[len(fit.coef) + target]
+        total, noise = about.squares[len(fit.coef) + target], about.rounding[len(fit.coef) + target]
         with np.errstate(divide="ignore"):
             likelihood = (about.log_weight - n * (np.log(2 * np.pi * rss / n) + 1)) / 2
-        unexplained = rss / total if total else np.nan
+        unexplained = rss / total if total > noise**2 else np.nan
         f = covariance.wald(fit.coef[:, target]) if covariance else np.nan
         return cls(
             n=n,

@@ -70,7 +70,9 @@ class Covariance:
 
     def standard_errors(self) -> Floats:
         """The intercept's first. NaN where there is none."""
-        errors = np.sqrt(self.variance(self.basis.terms))
+        terms = self.basis.terms
+        unit = np.abs(terms).max(axis=1, initial=np.finfo(float).tiny)  # a variance may overflow
+        errors = unit * np.sqrt(self.variance(terms / unit[:, None]))
         errors[self.basis.has_intercept + self.basis.factor.redundant] = np.nan
         return errors if self.unmeasured is None else np.where(self.unmeasured, np.nan, errors)
 

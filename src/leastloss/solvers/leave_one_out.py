@@ -31,6 +31,7 @@ def _tall(problem: Problem) -> tuple[Floats, Floats]:
     along, penalties = to_principal.T @ problem.xy, _penalties(singular)
 
     def of_piece(piece: Block) -> Floats:
+        piece = piece.counted()
         U = piece.weighted(centred_product(piece, about, to_principal))
         y = piece.weighted(piece.y - about.mean[d:])
         return _squared_errors(problem, piece, U, y, along, singular, penalties)

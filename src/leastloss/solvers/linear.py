@@ -101,9 +101,10 @@ class Problem:
         """From the scatter, unless the fit is so close that this would cancel six digits."""
         scatter = self.moments.scatter[: self.d, : self.d]
         rss = self.yy - (coef * (2 * self.xy - scatter @ coef)).sum(axis=0)
-        if (rss >= 1e-6 * (self.yy + scatter.diagonal() @ coef**2)).all():
+        if (rss >= 1e-6 * (self.yy + (scatter.diagonal() * coef.T * coef.T).sum(axis=1))).all():
             return rss
-        return self.rows.reduce(lambda b: weighted_squares(b, residuals(b, self.moments, coef)))
+        counted = self.rows.view(Block.counted)
+        return counted.reduce(lambda b: weighted_squares(b, residuals(b, self.moments, coef)))
 
 
 def centred_product(block: Block, about: Moments, matrix: Floats) -> Floats:

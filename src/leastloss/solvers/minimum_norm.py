@@ -5,11 +5,14 @@ columns, which depends neither on their units nor on their order.
 """
 
 import numpy as np
+from scipy.linalg.lapack import dgejsv
 
 from leastloss.arrays import Floats
 from leastloss.rows.base import Block
-from leastloss.solvers.factor import WELL_CONDITIONED, condition, factor_scatter
+from leastloss.solvers.factor import RESOLUTION, WELL_CONDITIONED, condition, factor_scatter
 from leastloss.solvers.linear import LinearFit, Problem
+
+_COMPARABLE = 1e5  # the ratio of column norms up to which the usual SVD keeps ten digits
 
 
 def minimum_norm(problem: Problem) -> LinearFit:
@@ -39,9 +42,15 @@ def centred_and_scaled(
 
 def resolved_svd(X: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
     """U, s and V with X = U·diag(s)·V', without the directions that are the columns' noise."""
-    V, singular, Ut = np.linalg.svd(X.T, full_matrices=False)  # LAPACK prefers a tall matrix
-    kept = singular > np.sqrt(noise**2 @ V**2) + 1e-14 * singular[:1]
-    return Ut[kept].T, singular[kept], V[:, kept]
+    norms = np.linalg.norm(X, axis=0)
+    if norms.max() <= _COMPARABLE * norms.min(where=norms > 0, initial=np.inf):
+        V, singular, Ut = np.linalg.svd(X.T, full_matrices=False)  # LAPACK prefers a tall matrix
+        U, noise = Ut.T, noise + 1e-14 * singular[0]
+    else:  # Jacobi's method is slower, but a large column does not drown the small ones
+        singular, V, U, *_ = dgejsv(X.T, joba=2)  # 2: rows and columns of any scale
+        noise = noise + RESOLUTION * norms
+    kept = singular > np.sqrt(noise**2 @ V**2)
+    return U[:, kept], singular[kept], V[:, kept]
 
 
 def _by_cholesky(problem: Problem, block: Block, X: Floats, y: Floats) -> tuple[Floats, int] | None:

@@ -104,11 +104,14 @@ def _over(rows: Rows, products: Products) -> Moments:
         if total.count == 0:
             raise InputError("Every sample weight is zero: at least one must be positive.")
         size = np.abs(total.origin) + np.abs(total.offset) + np.sqrt(total.squares / total.weight)
-    for column in np.flatnonzero(~(size <= _LARGEST) | ((size < _SMALLEST) & (size > 0)))[:1]:
+        sizes = np.outer([1, np.sqrt(total.weight / total.count)], size)  # alone and weighted
+    unusable = ~(sizes <= _LARGEST) | ((sizes < _SMALLEST) & (size > 0))
+    for weighted, column in np.argwhere(unusable)[:1]:
         which = f"Column {column} of X" if column < rows.n_columns else "The target"
+        remedy = ", or the scale of the weights" if weighted else ""
         raise InputError(
             f"{which} is too large or too small to square: its values must be of a size between "
-            f"{_SMALLEST:g} and {_LARGEST:g}. Change its unit."
+            f"{_SMALLEST:g} and {_LARGEST:g}. Change its unit{remedy}."
         )
     return total
 
@@ -135,7 +138,10 @@ def _of_block(block: Block, products: Products) -> Moments:
 
 def _typical_row(block: Block) -> Floats:
     """The median of a few rows. Being a value of its column, it shifts a constant to exactly 0."""
-    few = slice(None, None, len(block) // 9 + 1)
+    few = np.arange(0, len(block), len(block) // 9 + 1)
+    if block.weights is not None:  # a light row may lie any distance from the mean
+        heaviest = block.weights.argmax()
+        few = np.append(few[block.weights[few] > block.weights[heaviest] / 2], heaviest)
     ranked = np.sort(np.concatenate([block.X[few], block.y[few]], axis=1), axis=0)
     return ranked[len(ranked) // 2]
 

@@ -6,6 +6,7 @@ The error is about the machine's precision times the condition number of the cor
 
 import numpy as np
 
+from leastloss.rows.base import Block
 from leastloss.solvers.factor import RESOLUTION, Factor, factor_scatter
 from leastloss.solvers.linear import LinearFit, Problem, centred_product, weighted_squares
 
@@ -22,7 +23,7 @@ def cholesky(problem: Problem) -> Factor | None:
     # X'X cannot tell a column that is redundant from one that nearly is. Its residuals can.
     combinations = -factor.solve(problem.xx[:, suspects])
     combinations[suspects, np.arange(len(suspects))] = 1
-    left = problem.rows.reduce(
+    left = problem.rows.view(Block.counted).reduce(
         lambda block: weighted_squares(block, centred_product(block, problem.moments, combinations))
     )
     left += problem.penalty * (combinations**2).sum(axis=0)

@@ -60,18 +60,25 @@ def _refine(
     d, about = problem.d, problem.moments
     norms = np.sqrt(about.squares[:d])
     for _ in range(_MOST_REFINEMENTS):
-        products = _products(problem, target, coef, intercept)
-        total = products[d] if problem.has_intercept else 0.0
-        gradient = products[:d] - about.mean[:d] * total
+        gradient, total, squares = _products(problem, target, coef, intercept)
         step, lift = factor.solve(gradient - problem.penalty * coef), total / about.weight
         coef, intercept = coef + step, intercept + float(lift - about.mean[:d] @ step)
-        rss = max(products[d + 1] - gradient @ step - total * lift, 0.0)
+        rss = max(float(squares - gradient @ step - total * lift), 0.0)
         if np.linalg.norm(norms * step) <= 1e-12 * np.linalg.norm(norms * coef):
             break
     return coef, intercept, rss
 
 
-def _products(problem: Problem, target: int, coef: Floats, intercept: float) -> Floats:
-    return problem.rows.reduce(
+def _products(
+    problem: Problem, target: int, coef: Floats, intercept: float
+) -> tuple[Floats, float, float]:
+    """Σ wr(x − mean), Σ wr and Σ wr². Without an intercept, the mean and Σ wr count as 0."""
+    d, about = problem.d, problem.moments
+    sums = problem.rows.view(Block.counted).reduce(
         lambda block: residual_products(block.X, block.y[:, target], block.weights, coef, intercept)
-    ).rounded()
+    )
+    total, squares = sums.rounded()[d:] * [problem.has_intercept, 1]
+    # Σ wrx − origin·Σ wr cancels, so it is done in double-double too, as two rows at the origin.
+    at_origin, weights = np.array([about.origin[:d]] * 2), -np.array([sums.high[d], sums.low[d]])
+    sums += residual_products(at_origin, np.ones(2), weights, np.zeros(d), 0.0)
+    return sums.rounded()[:d] - about.offset[:d] * total, total, squares

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -11,6 +12,8 @@ from leastloss.errors import InputError
 from leastloss.kernels.gram import cross_products
 from leastloss.rows.base import Block, Rows, add_each
 from leastloss.solvers.covariance import Basis, Covariance
+
+T = TypeVar("T")
 
 Slopes = Callable[[Block], Floats]
 """The derivative of each row's unweighted loss: for least squares, its residual."""
@@ -43,6 +46,13 @@ class Scores:
         Z *= slopes[:, None]
         return Z
 
+    def sum(self, function: Callable[[Block], T]) -> T:
+        """Over the rows of positive weight, in pieces, so that their scores take little room."""
+        width = self.basis.size // 3  # longer pieces than usual: each one costs many calls
+        return self.rows.reduce(
+            lambda block: block.sum_pieces(lambda piece: function(piece.counted()), width)
+        )
+
 
 def hc1(scores: Scores) -> Covariance:
     """White's covariance, times n / (n − k)."""
@@ -52,20 +62,20 @@ def hc1(scores: Scores) -> Covariance:
         return cross_products(Z, slopes**2)
 
     factor = scores.count / scores.df
-    return Covariance("hc1", scores.basis, factor * scores.rows.reduce(meat), scores.df)
+    return Covariance("hc1", scores.basis, factor * scores.sum(meat), scores.df)
 
 
 def hc3(scores: Scores) -> Covariance:
     """With each residual as if its row had been left out; HC1 if some row has leverage 1."""
 
-    def sums(block: Block) -> tuple[Floats, Floats]:
+    def sums(block: Block) -> Floats:
         Z, residuals = scores.parts(block)
         leverage = np.einsum("ij,ij->i", Z, Z)
         left_out = residuals / (1 - np.minimum(leverage, EXACTLY_FITTED))
         exact = Z[leverage > EXACTLY_FITTED]
-        return cross_products(Z, left_out**2), exact.T @ exact
+        return np.array([cross_products(Z, left_out**2), exact.T @ exact])
 
-    meat, of_exact_rows = scores.rows.reduce(sums, add_each)
+    meat, of_exact_rows = scores.sum(sums)
     if not of_exact_rows.any():
         return Covariance("hc3", scores.basis, meat, scores.df)
     # Such a row's residual is 0 whatever its error, so what rests mostly on it has no estimate.
@@ -104,7 +114,7 @@ def newey_west(scores: Scores, lags: int | None) -> Covariance:
     if lags >= scores.count:
         raise InputError(f"max_lags={lags} needs more than that many rows.")
     padding = _Windows.of(np.zeros((lags, scores.basis.size)), lags)
-    inside = scores.rows.reduce(lambda block: _Windows.of(scores.of(block.counted()), lags))
+    inside = scores.sum(lambda piece: _Windows.of(scores.of(piece), lags))
     meat = (padding + inside + padding).products / (lags + 1)
     return Covariance("newey-west", scores.basis, meat, scores.df)
 
