@@ -1,0 +1,35 @@
+"""scikit-learn's own checks of its protocol, on every estimator."""
+
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from leastloss import LinearRegression, Ridge, Scaler
+
+
+def weights_are_not_repeats(reason):
+    check = "check_sample_weight_equivalence_on_{}_data"
+    return {check.format(kind): reason for kind in ("dense", "sparse")}
+
+
+# Each estimator, and the checks that it is expected to fail, with the reason.
+ESTIMATORS = [
+    (LinearRegression(), {}),
+    (LinearRegression(solver="qr"), {}),
+    (LinearRegression(solver="gradient"), {}),
+    (Ridge(), {}),
+    (
+        Ridge("auto"),
+        weights_are_not_repeats("A row is left out whole, but a repeat one at a time."),
+    ),
+    (Scaler(), {}),
+    (Scaler("range"), {}),
+]
+
+FAILURES = {repr(estimator): failures for estimator, failures in ESTIMATORS}
+
+
+@parametrize_with_checks(
+    [estimator for estimator, _ in ESTIMATORS],
+    expected_failed_checks=lambda estimator: FAILURES[repr(estimator)],
+)
+def test_estimators_keep_scikit_learns_protocol(estimator, check):
+    check(estimator)

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from leastloss.kernels.gram import cross_products, gram
+from tests.kernels.ragged import both_floats, or_ones, ragged, with_and_without_weights
+
+
+@both_floats
+@with_and_without_weights
+@pytest.mark.parametrize("n_targets", [0, 1, 3, 18])
+def test_gram_matches_numpy(dtype, weighted, n_targets):
+    for X, weights, origin, rng in ragged(dtype, weighted):
+        y = rng.normal(size=(len(X), n_targets))
+        origin = np.append(origin, rng.normal(size=n_targets))
+        A = np.column_stack([np.hstack([X, y]) - origin, np.ones(len(X))])
+        found = gram(X, y, weights, origin)
+        assert_allclose(found, A.T * or_ones(weights, X) @ A, rtol=1e-12, atol=1e-11)
+        assert_array_equal(found, found.T)
+
+
+@with_and_without_weights
+def test_cross_products_match_numpy(weighted):
+    for X, weights, _, _ in ragged(weighted=weighted):
+        assert_allclose(cross_products(X, weights), X.T * or_ones(weights, X) @ X, rtol=1e-13)
+
+
+def test_no_rows_give_zeros():
+    assert_array_equal(cross_products(np.empty((0, 3))), np.zeros((3, 3)))
