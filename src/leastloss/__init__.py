@@ -8,15 +8,46 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from leastloss.errors import InputError as InputError
+    from leastloss.estimators.by_loss import best_constant as best_constant
+    from leastloss.estimators.huber import HuberRegressor as HuberRegressor
     from leastloss.estimators.linear_regression import LinearRegression as LinearRegression
+    from leastloss.estimators.quantile import QuantileRegressor as QuantileRegressor
     from leastloss.estimators.ridge import Ridge as Ridge
     from leastloss.estimators.scaler import Scaler as Scaler
+    from leastloss.jobs.regress.job import regress as regress
+    from leastloss.jobs.result import Result as Result
+    from leastloss.jobs.result import load as load
+    from leastloss.jobs.result import predict as predict
 
 _HOMES = {
     "InputError": "errors",
     "LinearRegression": "estimators.linear_regression",
     "Ridge": "estimators.ridge",
     "Scaler": "estimators.scaler",
+    "QuantileRegressor": "estimators.quantile",
+    "HuberRegressor": "estimators.huber",
+    "best_constant": "estimators.by_loss",
+    "LogisticRegression": "estimators.logistic",
+    "LinearSVC": "estimators.linear_svc",
+    "SVC": "estimators.svc",
+    "KMeans": "estimators.kmeans",
+    "PCA": "estimators.pca",
+    "GaussianDetector": "estimators.gaussian_detector",
+    "MatrixFactorization": "estimators.matrix_factorization",
+    "ImplicitFactorization": "estimators.implicit_factorization",
+    "ContentRecommender": "estimators.content_recommender",
+    "FamaMacBeth": "estimators.fama_macbeth",
+    "WalkForward": "estimators.walk_forward",
+    "regress": "jobs.regress.job",
+    "classify": "jobs.classify.job",
+    "cluster": "jobs.cluster.job",
+    "reduce": "jobs.reduce.job",
+    "detect": "jobs.detect.job",
+    "recommend": "jobs.recommend.job",
+    "forecast": "jobs.forecast.job",
+    "predict": "jobs.result",
+    "load": "jobs.result",
+    "Result": "jobs.result",
 }
 __all__ = list(_HOMES)
 

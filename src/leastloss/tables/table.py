@@ -51,7 +51,7 @@ class Table:
         self.names, self._shared_labels = column_names(grid.labels)
         self._grid = grid
         self._cells = {n: cells.alias(n) for n, cells in zip(self.names, grid.cells, strict=True)}
-        self._reading = replace(reading, text=[self.find(name) for name in reading.text or ()])
+        self.reading = replace(reading, text=[self.find(name) for name in reading.text or ()])
         self._usual = cache(partial(usual_convention, grid.cells))
         self._values: dict[tuple[str, Kind | None], pl.Series] = {}
         self._remarks: dict[str, list[str]] = {}
@@ -99,7 +99,7 @@ class Table:
             )
         if (name, kind) not in self._values:
             remarks: list[str] = []
-            values = self._read(name, kind, self._reading, remarks.append)
+            values = self._read(name, kind, self.reading, remarks.append)
             self._values[name, kind] = self._values[name, _KINDS[values.dtype]] = values
             self._remarks.setdefault(name, []).extend(remarks)
         return self._values[name, kind]
@@ -142,7 +142,7 @@ class Table:
         if cells.dtype != pl.String or (name, "text") in self._values:
             return cells
         try:
-            values = self._read(name, None, replace(self._reading, missing=None), lambda _: None)
+            values = self._read(name, None, replace(self.reading, missing=None), lambda _: None)
         except InputError:
             return cells
         if values.dtype == pl.Float64 and not cells.str.contains(rf"{numbers.UNIT}|^\+").any():

@@ -39,13 +39,16 @@ class Axis(Struct, frozen=True):
     label: str
     style: Style = "number"
     log: bool = False
+    dates: bool = False  # its values are days since 1970
 
 
 class Series(Struct, frozen=True):
+    """A guide is a quiet reference line, and arrows run from the origin."""
+
     label: str
     x: list[float]
     y: list[float]
-    mark: Literal["points", "line", "guide"] = "points"  # a guide is a quiet reference line
+    mark: Literal["points", "line", "guide", "arrows"] = "points"
     names: list[str] = []  # to write beside the points, of which there are then few
 
 
@@ -74,12 +77,42 @@ class Estimates(Struct, frozen=True, tag=True):
     rival_label: str = ""
 
 
+class Bars(Struct, frozen=True, tag=True):
+    """Labelled amounts as horizontal bars from zero, with a bar for each of one to four groups."""
+
+    axis: Axis
+    labels: list[str]
+    groups: dict[str, list[float | None]]  # a single group's name is not shown
+
+
+class Histogram(Struct, frozen=True, tag=True):
+    """Heights between edges, under any curves and guides."""
+
+    x: Axis
+    y: Axis
+    edges: list[float]
+    heights: list[float]
+    series: list[Series] = []
+
+
+class Heatmap(Struct, frozen=True, tag=True):
+    """A small matrix in colour, with its numbers written in. Colours diverge if signs differ."""
+
+    row_title: str
+    column_title: str
+    row_labels: list[str]
+    column_labels: list[str]
+    values: list[list[float | None]]
+    style: Style = "number"
+    marked: tuple[int, int] | None = None  # a cell to pick out
+
+
 class Section(Struct, frozen=True):
     """A finding: a title, what it means in plain words, and the evidence."""
 
     title: str
     text: str
-    exhibits: list[Grid | Plot | Estimates]
+    exhibits: list[Grid | Plot | Estimates | Bars | Histogram | Heatmap]
     shows_rows: bool = False  # reveals training rows, so it stays out of the model file
 
 

@@ -1,4 +1,4 @@
-"""Write the example tables. They are simulated: no row describes anything real."""
+"""Write apartments.csv. It is simulated: no row describes anything real."""
 
 from datetime import date, timedelta
 from pathlib import Path
@@ -40,5 +40,4 @@ def apartments(rng, n=400):
 
 
 if __name__ == "__main__":
-    for table in [apartments]:
-        table(np.random.default_rng(0)).write_csv(Path(__file__).with_name(f"{table.__name__}.csv"))
+    apartments(np.random.default_rng(0)).write_csv(Path(__file__).parent.parent / "apartments.csv")

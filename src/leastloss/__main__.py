@@ -1,0 +1,5 @@
+"""`python -m leastloss`."""
+
+from leastloss.cli import main
+
+main()

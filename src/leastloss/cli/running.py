@@ -1,0 +1,119 @@
+"""How a command runs: outputs checked first, progress on a terminal, errors as one message."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import typer
+
+import leastloss
+from leastloss import progress
+from leastloss.cli.options import OUTPUTS, READING, with_options
+from leastloss.errors import InputError
+
+
+def job(declaration: Callable[..., None]) -> Callable[..., None]:
+    """Make a command that passes its options to the job function of the same name.
+
+    The declaration gives only the job's own options and its help.
+    """
+
+    def command(
+        save: Path | None, report: Path | None, output: Path | None, json: bool, **options: Any
+    ) -> None:
+        with plain_errors():
+            inputs = [value for value in options.values() if isinstance(value, Path)]
+            check_outputs(inputs, output, save, report)
+            with showing_progress():
+                result = getattr(leastloss, declaration.__name__)(**given(options))
+                for write, path in (
+                    (result.save, save),
+                    (result.report, report),
+                    (result.write, output),
+                ):
+                    if path:
+                        progress.report(f"Writing {path.name}")
+                        write(path)
+            if json:
+                typer.echo(result.to_json())
+            else:
+                from leastloss.views.terminal import print_summary
+
+                print_summary(result.summary)
+
+    return with_options(command, declaration, OUTPUTS | READING)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Without those that were left out, so that each default is stated once, in the job."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def check_outputs(inputs: list[Path], rows: Path | None, *others: Path | None) -> None:
+    from leastloss.tables import write
+
+    if rows:
+        write.check_table_format(rows)
+    write.check_outputs([path for path in (rows, *others) if path], inputs)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError) as error:
+        from leastloss.views.text import plain
+
+        out_of_memory = "There is not enough memory. Use fewer rows or columns."
+        typer.echo(
+            f"Error: {plain(str(error)) if isinstance(error, InputError) else out_of_memory}",
+            err=True,
+        )
+        raise typer.Exit(2) from None
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    with _compile_notice():
+        if not sys.stderr.isatty():
+            yield
+            return
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+        from leastloss.views.text import plain
+
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            current = {"Starting": bar.add_task("Starting", total=None)}
+
+            def show(doing: str, done: float, total: float | None) -> None:
+                if doing not in current:
+                    bar.remove_task(current.popitem()[1])
+                    current[doing] = bar.add_task(plain(doing), total=total)
+                bar.update(current[doing], completed=done)
+
+            with progress.listening(show):
+                yield
+
+
+@contextmanager
+def _compile_notice() -> Iterator[None]:
+    from numba.core import event
+
+    @cache
+    def say_once() -> None:
+        typer.echo("Compiling for this processor. Later runs will start faster.", err=True)
+
+    class Notice(event.Listener):
+        def on_start(self, _: Any) -> None:
+            say_once()
+
+        def on_end(self, _: Any) -> None:
+            """Nothing to add."""
+
+    with event.install_listener("numba:compile", Notice()):
+        yield

@@ -1,0 +1,1 @@
+"""Predict a number: the job, its candidates, its saved model and what it reports."""

@@ -1,0 +1,145 @@
+"""The work of `regress`: validate the candidates on a sample, and fit the best to all rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from leastloss import progress
+from leastloss.arrays import Floats, Mask
+from leastloss.errors import InputError
+from leastloss.estimators.by_loss import constant_for
+from leastloss.estimators.terms import terms_frame
+from leastloss.jobs.regress import intervals
+from leastloss.jobs.regress.candidates import (
+    Candidate,
+    candidates_for,
+    choose,
+    fit,
+    predict_with_each,
+)
+from leastloss.jobs.regress.model import LEVEL, Fitted
+from leastloss.jobs.regress.task import Task
+from leastloss.jobs.validation import Validation, assign_folds, at_most, cross_validate
+from leastloss.jobs.warnings import as_notes
+from leastloss.solvers.losses import Huber, Squared
+from leastloss.tables.features import Design
+
+MOST_TO_VALIDATE = 50_000
+"""Rows. They pin a held-out error down to well under one percent."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    """One candidate, fitted to all of a task's rows."""
+
+    model: Fitted
+    estimator: Any
+    terms: pl.DataFrame  # the intercept first, if there is one
+    spreads: Floats  # of the features
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, task: Task, design: Design, candidate: Candidate, **settings: Any) -> "Solution":
+        if not candidate.ridge:
+            robust = "hc3" if isinstance(task.loss, Squared) else "robust"
+            settings["cov_type"] = robust if task.clusters is None else "cluster"
+        X = design.matrix(task.columns)
+        with as_notes() as warnings:
+            [model], estimator = fit(task, design, X, candidate.ridge, [candidate.log], **settings)
+        names = ["intercept"] * design.intercept + [term.name for term in design.terms]
+        if candidate.ridge:
+            estimates = np.append(model.intercept, model.coef)
+            terms = terms_frame(names, estimates, np.full_like(estimates, np.nan), np.nan, LEVEL)
+        else:
+            terms = estimator.terms(LEVEL).head(len(names)).with_columns(term=pl.Series(names))
+        return cls(
+            model, estimator, terms, X[:: 1 + len(X) // MOST_TO_VALIDATE].std(axis=0), warnings
+        )
+
+
+@dataclass(frozen=True)
+class Study:
+    task: Task
+    sample: Task  # the rows that were validated on
+    candidates: list[Candidate]
+    validation: Validation | None
+    why_unvalidated: str | None
+    solution: Solution
+
+    @classmethod
+    def run(cls, task: Task, rng: np.random.Generator, **settings: Any) -> "Study":
+        if task.formula:
+            task.design(tame=False)  # a fault in the formula is not a fault of some fold
+        sample = _with_huber_scale(task.take(at_most(MOST_TO_VALIDATE, len(task), rng)))
+        candidates = [c for c in candidates_for(sample) if not c.log or task.y.min() > 0]
+        try:
+            validation, why = _validate(sample, candidates, rng), None
+        except _TooFewRows as error:
+            validation, why = None, str(error)
+
+        progress.report("Fitting")
+        chosen = candidates[validation.chosen if validation else 0]
+        solution = Solution.of(task, task.design(chosen.tame), chosen, **settings)
+        if validation:
+            missed = intervals.misses(
+                sample.y, validation.predictions[validation.chosen], chosen.log
+            )
+            model = msgspec.structs.replace(solution.model, misses=intervals.bounds(missed, LEVEL))
+            solution = replace(solution, model=model)
+        return cls(task, sample, candidates, validation, why, solution)
+
+    @property
+    def chosen(self) -> Candidate:
+        return self.candidates[self.validation.chosen if self.validation else 0]
+
+    @cached_property
+    def baseline(self) -> Floats:
+        """For each row, the best constant of the other folds."""
+        assert self.validation
+        folds = self.validation.folds
+        others = (self.sample.take(folds != fold) for fold in range(folds.max() + 1))
+        return np.array([constant_for(t.loss, t.y, t.weights) for t in others])[folds]
+
+
+class _TooFewRows(Exception):
+    pass
+
+
+def _validate(task: Task, candidates: list[Candidate], rng: np.random.Generator) -> Validation:
+    folds = assign_folds(len(task), rng, None if task.clusters is None else task.clusters[:, 0])
+    if not folds.any():
+        raise InputError("--cluster-by needs at least two clusters.")
+
+    def fit_and_predict(train: Mask, test: Mask) -> Floats:
+        try:
+            predictions = predict_with_each(candidates, task.take(train), task.take(test))
+        except InputError as error:
+            if not task.formula:
+                raise
+            raise _TooFewRows(str(error)) from error
+        if not np.isfinite(predictions).all():
+            raise _TooFewRows("A term is not finite on some held-out rows.")
+        return predictions
+
+    def choose_on(predictions: Floats, rows: Mask) -> int:
+        return choose(task.take(rows), predictions)
+
+    with as_notes():  # only the final fit's warnings concern the user
+        return cross_validate(folds, fit_and_predict, choose_on if len(candidates) > 1 else None)
+
+
+def _with_huber_scale(task: Task) -> Task:
+    """Huber losses compare only at one scale: that of the simplest candidate's errors."""
+    if not isinstance(task.loss, Huber):
+        return task
+    with as_notes():
+        [predictions] = predict_with_each(candidates_for(task)[:1], task, task)
+    errors = task.y - predictions
+    loss = task.loss.scaled_to(errors, task.weights)
+    if loss.scale <= 1e-9 * task.y.std():  # most rows are fitted exactly, and every loss would be 0
+        loss = replace(loss, scale=float(task.mean(np.abs(errors))))
+    return replace(task, loss=loss)

@@ -1,0 +1,128 @@
+"""What every job returns."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from msgspec.structs import replace
+
+from leastloss.errors import InputError
+from leastloss.jobs.model import Model
+from leastloss.jobs.model_file import read_model, write_model
+from leastloss.tables.read import Reading, read_table
+from leastloss.tables.table import Table
+from leastloss.tables.write import check_outputs, whole_file, write_table
+from leastloss.views.json import as_json
+from leastloss.views.summary import Section, Summary
+from leastloss.views.terminal import as_text
+
+
+class Result:
+    """A validated model and what the job found. It prints a summary; a notebook shows a page."""
+
+    def __init__(
+        self,
+        model: Model,
+        summary: Summary,
+        tables: Sequence[Table] = (),
+        sections: Callable[[], list[Section]] | None = None,
+        rows: Callable[[], pl.DataFrame] | None = None,
+    ) -> None:
+        """`sections` and `rows` take work, so they are made only when they are asked for."""
+        self.model, self.summary = model, summary
+        self._sources = [table.path.absolute() for table in tables if table.path]
+        self._missing = list(tables[0].reading.missing or ()) if tables else []
+        self._sections, self._rows = sections, rows
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        """The figures of merit, each naive one under "baseline_" and the same key."""
+        found = {metric.key: metric.value for metric in self.summary.metrics}
+        naive = (metric for metric in self.summary.metrics if metric.baseline is not None)
+        return found | {f"baseline_{metric.key}": metric.baseline for metric in naive}
+
+    @property
+    def notes(self) -> list[str]:
+        """Every decision that the job made."""
+        return list(self.summary.notes)
+
+    def terms(self) -> pl.DataFrame:
+        """The model's terms, in the original units. Empty for a model that has none."""
+        if not (grid := self.summary.terms):
+            return pl.DataFrame()
+        schema = {h.label: pl.String if h.style == "text" else pl.Float64 for h in grid.headings}
+        return pl.DataFrame(grid.rows, schema, orient="row", strict=False)
+
+    def rows(self) -> pl.DataFrame:
+        """What `-o` writes: the job's answer for the rows that it was given."""
+        if self._rows is None:
+            raise InputError("A model file holds no training rows. Give predict a table.")
+        return self._rows()
+
+    def predict(self, table: Any, **options: Any) -> pl.DataFrame:
+        """The table's columns, then the model's answers and a `note`, one row for each of its rows.
+
+        `options` are those of reading a table, and any that this kind of model takes.
+        """
+        names = [field.name for field in dataclasses.fields(Reading)]
+        reading = Reading(**{name: options.pop(name) for name in names if name in options})
+        if self._missing:  # a word such as -999 must not become a number now
+            reading = dataclasses.replace(
+                reading, missing=[*self._missing, *(reading.missing or ())]
+            )
+        return self.model.predict(read_table(table, reading), **options)
+
+    def save(self, path: Path | str) -> None:
+        """Write the model file, which `leastloss.load` opens."""
+        public = [section for section in self._whole_summary.sections if not section.shows_rows]
+        write_model(
+            self._output(path), self.model, replace(self.summary, sections=public), self._missing
+        )
+
+    def report(self, path: Path | str) -> None:
+        """Write the page: one HTML file that needs no network."""
+        from leastloss.views.page import as_page  # Matplotlib is slow to import
+
+        page = as_page(self._whole_summary).encode()
+        with whole_file(self._output(path)) as file:
+            file.write(page)
+
+    def write(self, path: Path | str) -> None:
+        """Write `rows()` as .csv, .parquet or .xlsx."""
+        write_table(self.rows(), self._output(path))
+
+    def to_json(self) -> str:
+        """What `--json` prints."""
+        return as_json(self.summary)
+
+    def __repr__(self) -> str:
+        return as_text(self.summary)
+
+    def _repr_html_(self) -> str:
+        from leastloss.views.page import as_notebook_html
+
+        return as_notebook_html(self._whole_summary)
+
+    @cached_property
+    def _whole_summary(self) -> Summary:
+        return replace(self.summary, sections=self._sections()) if self._sections else self.summary
+
+    def _output(self, path: Path | str) -> Path:
+        check_outputs([Path(path)], [source for source in self._sources if source.exists()])
+        return Path(path)
+
+
+def load(path: Path | str) -> Result:
+    """Open a model file."""
+    model, summary, missing = read_model(path)
+    result = Result(model, summary)
+    result._sources, result._missing = [Path(path).absolute()], missing
+    return result
+
+
+def predict(model: Result | Path | str, table: Any, **options: Any) -> pl.DataFrame:
+    """Apply a model, or a model file, to a table. See `Result.predict`."""
+    return (model if isinstance(model, Result) else load(model)).predict(table, **options)
