@@ -1,13 +1,17 @@
 """Summaries to render: a realistic one, and one with the same text in every field."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from leastloss.views.summary import (
     Axis,
+    Bars,
     Estimate,
     Estimates,
     Grid,
     Heading,
+    Heatmap,
+    Histogram,
     Metric,
     Plot,
     Section,
@@ -221,3 +225,43 @@ def saying(text):
 def bare():
     """A summary with nothing that is optional."""
     return Summary("Title", "table.csv", "The answer.", 5, 5, [], "", None, [])
+
+
+def gallery(text=""):
+    """A summary with every kind of chart that `house_prices` lacks, and `text` in their labels."""
+    rng = np.random.default_rng(0)
+    x, y, names = Axis(text or "First"), Axis(text or "Second"), list(EFFECTS)[:8]
+    bell = Series("Normal", [-2, -1, 0, 1, 2], [5, 24, 40, 24, 5], "line")
+    histograms = [
+        Histogram(Axis(text or name), y, np.linspace(-3, 3, 13).tolist(), heights, [bell])
+        for name, heights in zip(names, rng.uniform(0, 40, (8, 12)).tolist(), strict=True)
+    ]
+    amounts = {text or "Before": [3, -1, None, 2], "After": [4, 1, 2, 2.5]}
+    walk = rng.normal(size=900).cumsum().tolist()
+    arrows = Series("", *rng.normal(size=(2, 8)).tolist(), "arrows", [text or n for n in names])
+    cloud = Series("", *rng.normal(size=(2, 500)).tolist())
+    classes, loadings = [text or "no", "yes"], rng.uniform(-1, 1, (5, 8)).tolist()
+    exhibits = {
+        "Tiles": histograms[:6],
+        "Histogram": histograms[:1],
+        "Bars": [Bars(x, [text or name for name in names[:4]], amounts)],
+        "Dates": [
+            Plot(Axis("", dates=True), y, [Series("", [*range(18000, 18900)], walk, "line")])
+        ],
+        "Arrows": [Plot(x, y, [cloud, arrows])],
+        "Clusters": [clusters(100)],
+        "Few clusters": [clusters(6), clusters(3)],
+        "Confusion": [
+            Heatmap("Actual", "Predicted", classes, classes, [[80, 5], [9, 1200]], "count")
+        ],
+        "Loadings": [Heatmap("", text, list("abcde"), names, loadings, marked=(1, 2))],
+    }
+    sections = [Section(title, "What it shows.", charts) for title, charts in exhibits.items()]
+    return replace(bare(), sections=sections)
+
+
+def clusters(count):
+    rng = np.random.default_rng(0)
+    groups = rng.uniform(0, 40, (count, 2, 1)) + rng.normal(size=(count, 2, 3000 // count))
+    series = [Series(f"Cluster {index}", *group.tolist()) for index, group in enumerate(groups)]
+    return Plot(Axis("x"), Axis("y"), series)

@@ -4,6 +4,7 @@ Lengths are in CSS pixels. Margins come from counting characters, since a layout
 draw everything twice, to measure a font that the browser will not use.
 """
 
+import colorsys
 import html
 import io
 import math
@@ -12,19 +13,22 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import Locator, LogLocator, MaxNLocator
 
+from leastloss.views.dates import date_ticks
 from leastloss.views.numbers import tick_labels
 from leastloss.views.summary import Axis
 from leastloss.views.text import plain, shortened
 
-NARROW, WIDE = 380, 792  # a phone or half the page, and the whole page
+TILE, NARROW, WIDE = 250, 380, 792  # a third of the page, a half or a phone, and the whole
 CHARACTER, LINE = 6.5, 15  # the room that text takes
 
 INK, MUTED, RULE = "#1c2530", "#5d6875", "#e1e5ea"
@@ -32,6 +36,7 @@ PALETTE = ["#1f5f99", "#d1691f", "#2b8a6e", "#8d5aa8", "#b8405e", "#8a7a1e", "#4
 
 _RIGHT, _BOTTOM = 16, 44  # margins
 _KEY = 36  # the room that a legend gives to a sample of a line
+_LONGEST_LEGEND = 12
 _DPI = 72  # makes Matplotlib's points, its pixels and the SVG's units all the same
 _STYLE = {
     "font.size": 12,
@@ -78,6 +83,21 @@ def house_style(name: str) -> Iterator[None]:
         yield
 
 
+def colours(count: int) -> list[str]:
+    """The palette, then hues a golden angle apart in three shades, so that neighbours differ."""
+    more = (
+        colorsys.hls_to_rgb((0.13 + 0.381966 * index) % 1, (0.55, 0.3, 0.68)[index % 3], 0.7)
+        for index in range(count - len(PALETTE))
+    )
+    return [*PALETTE[:count], *map(to_hex, more)]
+
+
+def drawable(values: list[Any], axis: Axis) -> np.ndarray:
+    """The values, with NaN, which Matplotlib skips, for those that have no place on the axis."""
+    array = np.array(values, dtype=float)
+    return np.where(np.isfinite(array) & (array > (0 if axis.log else -np.inf)), array, np.nan)
+
+
 def new_axes(x: Axis, y: Axis | None = None) -> Axes:
     """Empty axes on a figure of their own, to draw on and then to `lay_out`."""
     xscale, yscale = ("log" if axis and axis.log else "linear" for axis in (x, y))
@@ -89,31 +109,36 @@ def new_axes(x: Axis, y: Axis | None = None) -> Axes:
 def label_x(axes: Axes, axis: Axis, width: float) -> None:
     """Label the horizontal axis, with as many ticks as `width` has room for."""
     for most in range(7, 1, -1):
-        ticks = _round_values(*axes.get_xlim(), axis, most)
-        labels = tick_labels(ticks, axis.style)
+        ticks, labels = _ticks(*axes.get_xlim(), axis, most)
         if CHARACTER * sum(len(label) + 3 for label in labels) <= width:
             break
     axes.set_xticks(ticks, labels)
-    axes.set_xlabel(_fitted(axis.label, width))
+    axes.set_xlabel(fitted(axis.label, width))
 
 
 def label_y(axes: Axes, axis: Axis, height: float) -> float:
     """Label the vertical axis, and return the margin that this takes."""
-    ticks = _round_values(*axes.get_ylim(), axis, most=8)
-    labels = tick_labels(ticks, axis.style)
+    ticks, labels = _ticks(*axes.get_ylim(), axis, most=min(int(height / 25), 8))
     axes.set_yticks(ticks, labels)
-    axes.set_ylabel(_fitted(axis.label, height + 2 * LINE))
-    return 2 * LINE + CHARACTER * max([4, *map(len, labels)])
+    axes.set_ylabel(fitted(axis.label, height + 2 * LINE))
+    return (2 * LINE if axis.label else 6) + CHARACTER * max([4, *map(len, labels)])
 
 
 def lay_out(
-    axes: Axes, width: float, height: float, left: float, legend: list[tuple[str, Line2D]]
+    axes: Axes,
+    width: float,
+    height: float,
+    left: float,
+    legend: list[tuple[str, Line2D]],
+    right: float = _RIGHT,
+    below: float = 0,
 ) -> None:
     """Size the figure: `width` in all, around axes of `height`, with the legend above them."""
     top = LINE + _add_legend(axes, legend, width - left)
-    whole = _BOTTOM + height + top
+    bottom = _BOTTOM + below
+    whole = bottom + height + top
     axes.figure.figure.set_size_inches(width / _DPI, whole / _DPI)
-    axes.set_position((left / width, _BOTTOM / whole, 1 - (left + _RIGHT) / width, height / whole))
+    axes.set_position((left / width, bottom / whole, 1 - (left + right) / width, height / whole))
 
 
 def inline_svg(axes: Axes, description: str) -> str:
@@ -129,6 +154,13 @@ def inline_svg(axes: Axes, description: str) -> str:
     return f'<svg viewBox="0 0 {width:g} {height:g}" role="img" aria-label="{label}">{body.strip()}'
 
 
+def _ticks(low: float, high: float, axis: Axis, most: int) -> tuple[list[float], list[str]]:
+    if axis.dates:
+        return date_ticks(low, high, most + 2)
+    ticks = _round_values(low, high, axis, most)
+    return ticks, tick_labels(ticks, axis.style)
+
+
 def _round_values(low: float, high: float, axis: Axis, most: int) -> list[float]:
     locator: Locator
     if axis.log and high > 8 * low:
@@ -142,8 +174,8 @@ def _round_values(low: float, high: float, axis: Axis, most: int) -> list[float]
 
 def _add_legend(axes: Axes, entries: list[tuple[str, Line2D]], width: float) -> float:
     """Add the entries that have a label, and return the height that they take."""
-    labels = [_fitted(label, width - _KEY) for label, _ in entries if label]
-    if not labels:
+    labels = [fitted(label, width - _KEY) for label, _ in entries if label]
+    if not 0 < len(labels) <= _LONGEST_LEGEND:
         return 0
     widths = [_KEY + CHARACTER * len(label) for label in labels]
     columns = len(labels) if sum(widths) <= width else max(int(width / max(widths)), 1)
@@ -154,5 +186,5 @@ def _add_legend(axes: Axes, entries: list[tuple[str, Line2D]], width: float) -> 
     return (LINE + 2) * math.ceil(len(labels) / columns)
 
 
-def _fitted(text: str, room: float) -> str:
+def fitted(text: str, room: float) -> str:
     return shortened(plain(text), int(room / CHARACTER))

@@ -26,6 +26,16 @@ def number(value: float | None, style: Style = "number") -> str:
             return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
+def brief(value: float, largest: float, style: Style = "number") -> str:
+    """Write one of many values, to the decimals that give the `largest` two or three digits."""
+    if style == "percent":
+        return f"{value:z.0%}" if largest >= 1 else f"{value:z.1%}"
+    if style != "number" or not 1e-3 <= largest < 1e15:
+        return number(value, style)
+    decimals = max(2 - math.floor(math.log10(largest)), 0) - (0.5 <= largest < 1)
+    return f"{value:z,.{decimals}f}"
+
+
 def tick_labels(ticks: Sequence[float], style: Style = "number") -> list[str]:
     """Write an axis's round values briefly and in one unit, each in full: there is no offset."""
     values = [100 * tick if style == "percent" else tick for tick in ticks]

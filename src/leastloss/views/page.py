@@ -5,11 +5,12 @@ import html
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from leastloss.views.canvas import NARROW, WIDE
+from leastloss.views.canvas import NARROW, TILE, WIDE
 from leastloss.views.charts import as_svg
 from leastloss.views.grids import readable_terms, written
+from leastloss.views.layout import Size, sizes
 from leastloss.views.numbers import number
-from leastloss.views.summary import Estimates, Grid, Plot, Summary
+from leastloss.views.summary import Chart, Grid, Summary
 from leastloss.views.text import plain
 
 
@@ -27,8 +28,9 @@ def as_notebook_html(summary: Summary) -> str:
     )
 
 
-def _chart(chart: Plot | Estimates, name: str, wide: bool = False) -> Markup:
-    return Markup(as_svg(chart, f"{name}-{wide}", WIDE if wide else NARROW))
+def _chart(chart: Chart, name: str, size: Size) -> Markup:
+    width = {"tile": TILE, "half": NARROW, "wide": WIDE}[size]
+    return Markup(as_svg(chart, f"{name}-{size}", width))
 
 
 def _without_controls(value: object) -> object:
@@ -44,8 +46,6 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters.update(
-    chart=_chart, number=number, readable_terms=readable_terms, written=written
+    chart=_chart, number=number, readable_terms=readable_terms, sizes=sizes, written=written
 )
-_templates.tests.update(
-    grid=lambda exhibit: isinstance(exhibit, Grid), plot=lambda exhibit: isinstance(exhibit, Plot)
-)
+_templates.tests.update(grid=lambda exhibit: isinstance(exhibit, Grid))

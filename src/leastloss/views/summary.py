@@ -107,12 +107,15 @@ class Heatmap(Struct, frozen=True, tag=True):
     marked: tuple[int, int] | None = None  # a cell to pick out
 
 
+Chart = Plot | Estimates | Bars | Histogram | Heatmap
+
+
 class Section(Struct, frozen=True):
     """A finding: a title, what it means in plain words, and the evidence."""
 
     title: str
     text: str
-    exhibits: list[Grid | Plot | Estimates | Bars | Histogram | Heatmap]
+    exhibits: list[Grid | Chart]
     shows_rows: bool = False  # reveals training rows, so it stays out of the model file
 
 

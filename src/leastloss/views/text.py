@@ -1,6 +1,7 @@
 """The user's own text, made harmless and made to fit."""
 
 import re
+import textwrap
 
 _BREAKS = re.compile(r"[\t\n\r\u2028\u2029]+")
 # Control codes, switches of writing direction, and what UTF-8 or XML cannot hold.
@@ -21,3 +22,15 @@ def shortened(text: str, length: int) -> str:
         return text
     tail = (length - 1) // 2
     return f"{text[: length - 1 - tail]}…{text[len(text) - tail :]}"
+
+
+def wrapped(label: str, length: int) -> str:
+    """The label on at most two lines of `length` characters."""
+    first, *rest = textwrap.wrap(plain(label), length) or [""]
+    if not rest:
+        return first
+    return first + "\n" + shortened(plain(label).removeprefix(first).strip(), length)
+
+
+def longest_line(labels: list[str]) -> int:
+    return max((len(line) for label in labels for line in label.splitlines()), default=0)
