@@ -2,7 +2,7 @@
 
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from leastloss import LinearRegression, Ridge, Scaler
+from leastloss import HuberRegressor, LinearRegression, QuantileRegressor, Ridge, Scaler
 
 
 def weights_are_not_repeats(reason):
@@ -22,6 +22,8 @@ ESTIMATORS = [
     ),
     (Scaler(), {}),
     (Scaler("range"), {}),
+    (QuantileRegressor(), {}),
+    (HuberRegressor(), {}),
 ]
 
 FAILURES = {repr(estimator): failures for estimator, failures in ESTIMATORS}

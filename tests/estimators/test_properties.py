@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
-from leastloss import LinearRegression, Ridge, Scaler
+from leastloss import HuberRegressor, LinearRegression, QuantileRegressor, Ridge, Scaler
 
 
 def method(name):
@@ -67,6 +67,11 @@ SUBJECTS = [
     Subject(Ridge("auto"), "number", lacks=("column scale", "repeats")),
     Subject(Scaler(), None, method("transform")),
     Subject(Scaler("range"), None, method("transform")),
+    Subject(QuantileRegressor(), "number"),
+    Subject(QuantileRegressor(0.83), "number"),
+    Subject(QuantileRegressor(), "number", shape=(12, 60)),
+    Subject(HuberRegressor(), "number"),
+    Subject(HuberRegressor(), "number", shape=(12, 60)),
 ]
 
 WEIGHTED = {"repeats", "zero weight", "weight scale"}

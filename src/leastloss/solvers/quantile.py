@@ -1,9 +1,12 @@
 """Exact quantile regression on many rows: minimise Σ w·loss(r) + penalty·Σw·|coef|₁.
 
-Portnoy and Koenker's preprocessing. A fit to a sample shows which rows lie surely above the optimum
-and which surely below. The loss is linear on each side, so either group collapses into its mean
-row, and only the band between them is solved in full. Collapsing can only lower the loss: if every
+Portnoy and Koenker's preprocessing. A rough fit shows which rows lie surely above the optimum and
+which surely below. The loss is linear on each side, so either group collapses into its mean row,
+and only the band between them is solved in full. Collapsing can only lower the loss: if every
 collapsed row is then still on its side, the solution is the exact optimum of the whole problem.
+
+The rough fit is that of a sample, improved by Newton steps on all the rows, which narrow the band
+several times over.
 """
 
 from collections.abc import Callable
@@ -13,107 +16,64 @@ import numpy as np
 from scipy.special import ndtri
 
 from leastloss import progress
-from leastloss.arrays import Floats, Ints, Mask
-from leastloss.errors import InputError
-from leastloss.rows.base import GATHER_LIMIT, Block
+from leastloss.arrays import Floats
+from leastloss.rows.base import Block
+from leastloss.solvers.factor import factor_scatter
+from leastloss.solvers.held import Held, both
 from leastloss.solvers.interior_point import EXACT, interior_point
 from leastloss.solvers.losses import Quantile
 from leastloss.solvers.robust import RobustFit, Start
 from leastloss.solvers.whitened import Whitened, times_weights
 
-_REACH = 3.7  # of the band, in standard errors of the sample's fit: few rows then need mending
-_MOST_MENDS = 4
-_ROUGH = 1e-3  # the sample's own error is far larger than this gap
+_REACH = 4.0  # of the band, in the rough fit's standard errors: few rows then need mending
+_ROUGH = 1e-3  # a gap far smaller than a sample's own error
+_MOST_MENDS, _MOST_NEWTON_STEPS = 4, 6
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
-
-@dataclass(frozen=True)
-class _Held:
-    """Some rows in memory, in orthonormal coordinates."""
-
-    numbers: Ints  # among all rows, or -1 for a row that stands for others
-    Z: Floats
-    y: Floats
-    w: Floats
-
-    @classmethod
-    def of(
-        cls, design: Whitened, block: Block, which: Mask, inflate: Floats | None = None
-    ) -> "_Held":
-        rows = np.flatnonzero(which if block.weights is None else which & (block.weights > 0))
-        part = block.select(rows)
-        weights = times_weights(part, np.ones(len(rows)) if inflate is None else inflate[rows])
-        return cls(block.start + rows, design.coordinates(part), part.y[:, 0], weights)
-
-    @classmethod
-    def join(cls, parts: list["_Held"]) -> "_Held":
-        return cls(
-            *map(np.concatenate, zip(*((p.numbers, p.Z, p.y, p.w) for p in parts), strict=True))
-        )
-
-    @classmethod
-    def means(cls, sums: Floats) -> "_Held":
-        """From rows of weighted sums, [Σwz, Σwy, Σw]."""
-        sums = sums[sums[:, -1] > 0]
-        means = sums / sums[:, -1:]
-        return cls(np.full(len(sums), -1), means[:, :-2], means[:, -2], sums[:, -1])
-
-    def select(self, which: Mask) -> "_Held":
-        return _Held(self.numbers[which], self.Z[which], self.y[which], self.w[which])
+Solve = Callable[[list[Held], Floats], RobustFit]
 
 
 @dataclass(frozen=True)
 class _Band:
-    """The rows with low·|z| − tied ≤ r ≤ high·|z| + tied: the fit is vaguer at large |z|."""
+    """The rows with low·|z| − tied ≤ r ≤ high·|z| + tied: a fit is vaguer at large |z|."""
 
+    theta: Floats
     low: float
     high: float
-    tied: float  # rows that the sample's exact fit may pass through have no side
+    tied: float  # rows that the fit may pass through have no side
 
     @classmethod
-    def of(cls, sample: _Held, fit: RobustFit, share: float) -> "_Band":
+    def of(cls, sample: Held, theta: Floats, share: float, tied: float) -> "_Band":
         """Wide enough to hold this share of the rows, half on each side of the fit."""
-        residuals = sample.y - sample.Z @ fit.theta
-        ratios = residuals / np.sqrt(np.einsum("ij,ij->i", sample.Z, sample.Z) + 1e-300)
-        order = np.argsort(ratios)
-        ratios, shares = ratios[order], np.cumsum(sample.w[order]) / sample.w.sum()
-        ends = shares[min(ratios.searchsorted(0), len(ratios) - 1)] + np.array([-share, share]) / 2
-        low, high = np.interp(ends, shares, ratios, -np.inf, np.inf)
-        return cls(min(low, 0), max(high, 0), fit.exact)
+        lengths = np.sqrt(np.einsum("ij,ij->i", sample.Z, sample.Z) + 1e-300)
+        return cls(theta, *_around_zero(sample.residuals(theta) / lengths, sample.w, share), tied)
 
 
 def quantile(design: Whitened, loss: Quantile, penalty: float, start: Start) -> RobustFit:
-    n, k = design.basis.moments.count, design.size
-    as_rows = _penalty_rows(design, penalty)
+    n, k, q = design.basis.moments.count, design.size, loss.quantile
+    penalty_rows = _penalty_rows(design, penalty)
 
-    def solve(parts: list[_Held], theta: Floats, tol: float = EXACT) -> RobustFit:
-        held = _Held.join([*parts, as_rows])
+    def solve(parts: list[Held], theta: Floats, tol: float = EXACT) -> RobustFit:
+        held = Held.join([*parts, penalty_rows])
         return interior_point(held.Z, held.y, held.w, loss, replace(start, theta=theta), tol)
 
     theta = _shifted_to_quantile(design, loss, start.theta)
-    size = (3 * n * np.sqrt(k)) ** (2 / 3)  # about balances the work on the sample and on the band
-    while size + (width := _band_width(loss, n, k, size)) < n / 1.5 and n > 3_000:
+    size, caution = max(8 * k / (q * (1 - q)), 10 * np.sqrt(n), 1_000), 1
+    while k and size < n / 3:
         progress.report("Fitting a sample")
-        sample = _Held.join(_sample(design, size))
+        sample = _sample(design, size)
         rough = solve([sample], theta, _ROUGH)
-        theta = rough.theta
-        kept, sums = _collapse(design, theta, _Band.of(sample, rough, width / n))
-        for _ in range(_MOST_MENDS):
+        theta, error = rough.theta, np.sqrt(q * (1 - q) * k / size)
+        if not penalty:
+            theta, error = _improved(design, loss, sample, theta, error)
+        share = caution * (2 * _REACH * error + 4 * k / n + 20 / size)
+        if share < 2 / 3:
             progress.report("Fitting the rows near the line")
-            fit = solve([*kept, _Held.means(sums)], theta)
-            crossed = _crossed(design, theta, fit, width)
-            if crossed is None or not fit.converged:
-                break
-            wrong = crossed.select(
-                ~np.isin(crossed.numbers, np.concatenate([p.numbers for p in kept]))
-            )
-            if not len(wrong.y):
+            band = _Band.of(sample, theta, share, rough.exact)
+            if fit := _within(design, band, solve, most_crossing=2 * share * n):
                 return fit
-            kept, sums = [*kept, wrong], sums - _side_sums(wrong, theta)
-        size *= 3
-    everything = design.rows.reduce(
-        lambda b: [_Held.of(design, b, np.full(len(b), True))], _bounded
-    )
+        size, caution = 3 * size, 2 * caution
+    everything = design.rows.reduce(lambda b: [Held.of(design, b, np.full(len(b), True))], both)
     return solve(everything, theta)
 
 
@@ -131,13 +91,13 @@ def density_kernel(design: Whitened, loss: Quantile, fit: RobustFit) -> Callable
     return lambda r: 0.75 / width * (1 - np.minimum(np.abs(r) / width, 1) ** 2)
 
 
-def _penalty_rows(design: Whitened, penalty: float) -> _Held:
+def _penalty_rows(design: Whitened, penalty: float) -> Held:
     """loss(c) + loss(−c) = |c|, so an L1 penalty is two more rows for each coefficient."""
     slopes = design.slopes[design.slopes.any(axis=1) & (penalty > 0)]
     weight = design.basis.moments.weight
     lengths = np.linalg.norm(slopes, axis=1) * np.sqrt(weight / max(design.size, 1))  # as data rows
     Z, w = slopes / lengths[:, None], penalty * weight * lengths
-    return _Held(np.full(2 * len(w), -1), np.vstack([Z, -Z]), np.zeros(2 * len(w)), np.tile(w, 2))
+    return Held.made_up(np.vstack([Z, -Z]), np.zeros(2 * len(w)), np.tile(w, 2))
 
 
 def _shifted_to_quantile(design: Whitened, loss: Quantile, theta: Floats) -> Floats:
@@ -148,75 +108,114 @@ def _shifted_to_quantile(design: Whitened, loss: Quantile, theta: Floats) -> Flo
     return np.append(theta[0] + shift * np.sqrt(design.basis.moments.weight), theta[1:])
 
 
-def _band_width(loss: Quantile, n: int, k: int, size: float) -> float:
-    """The rows within reach of a fit to `size` rows. The second term matters in the far tails."""
-    variance = loss.quantile * (1 - loss.quantile) * k * max(1 / size - 1 / n, 0)
-    return n * (2 * _REACH * np.sqrt(variance) + _REACH * k / size)
-
-
-def _sample(design: Whitened, size: float) -> list[_Held]:
+def _sample(design: Whitened, size: float) -> Held:
     """Rows of high leverage, such as those of a rare level, are drawn more often or for certain."""
     even = size / design.basis.moments.count
 
-    def of_block(block: Block) -> list[_Held]:
+    def of_block(block: Block) -> list[Held]:
         leverage = times_weights(block, design.squared_lengths(block))
         chance = np.minimum(even / 2 + size / (2 * design.size) * leverage, 1)
         # Multiples of the golden ratio spread evenly over the rows, in whatever order they are.
         draw = np.arange(block.start, block.start + len(block)) * _GOLDEN
         draw -= np.floor(draw)
-        return [_Held.of(design, block, draw < chance, 1 / chance)]
+        return [Held.of(design, block, draw < chance, chance)]
 
-    return design.rows.reduce(of_block, _bounded)
+    return Held.join(design.rows.reduce(of_block, both))
 
 
-def _collapse(design: Whitened, theta: Floats, band: _Band) -> tuple[list[_Held], Floats]:
+def _around_zero(values: Floats, weights: Floats, share: float) -> tuple[float, float]:
+    """Bounds that hold half of this share of the weight on each side of zero."""
+    order = np.argsort(values)
+    values, shares = values[order], np.cumsum(weights[order]) / weights.sum()
+    ends = shares[min(values.searchsorted(0), len(values) - 1)] + np.array([-share, share]) / 2
+    low, high = np.interp(ends, shares, values, -np.inf, np.inf)
+    return min(low, 0), max(high, 0)
+
+
+def _improved(
+    design: Whitened, loss: Quantile, sample: Held, theta: Floats, error: float
+) -> tuple[Floats, float]:
+    """The best of a few Newton steps, and its error as a share of the rows.
+
+    In orthonormal coordinates, |gradient| / √Σw is the root mean square of the share of rows that
+    lies between the fit and the optimum. The Hessian is the density of the rows near the fit.
+    """
+    about, k, q = design.basis.moments, design.size, loss.quantile
+    share = min(max(200 * k / about.count, 0.03), q, 1 - q)
+    low, high = _around_zero(sample.residuals(theta), sample.w, share)
+    if not 0 < high - low < np.inf:
+        return theta, error
+
+    def curvature(block: Block) -> Floats:
+        residuals = design.residuals(block, theta)
+        near = block.select(np.flatnonzero((low <= residuals) & (residuals <= high)))
+        return design.products(near, np.ones(len(near)))
+
+    def descent(at: Floats) -> Floats:
+        return design.rows.reduce(lambda b: design.sums(b, loss.slope(design.residuals(b, at))))
+
+    # A rare level may have no row near the fit, so each direction is given a little density.
+    hessian = (design.rows.reduce(curvature) + share / 20 * np.eye(k)) / (high - low)
+    factor, trial = factor_scatter(hessian, np.zeros(k)), theta
+    for step in range(_MOST_NEWTON_STEPS):
+        downhill = descent(trial)
+        left, before = np.linalg.norm(downhill) / np.sqrt(about.weight), error
+        if left < error:
+            theta, error = trial, float(left)
+        if step and (
+            left > 0.7 * before or error < 0.002
+        ):  # a pass would now cost more than it saves
+            break
+        trial = trial + factor.solve(downhill)
+    return theta, error
+
+
+def _within(design: Whitened, band: _Band, solve: Solve, most_crossing: float) -> RobustFit | None:
+    """The optimum, if it lies in or near the band. Rows found on the wrong side join the band."""
+    kept, sums = _collapse(design, band)
+    for _ in range(_MOST_MENDS):
+        means = sums[sums[:, -1] > 0]
+        Z, y, w = means[:, :-2] / means[:, -1:], means[:, -2] / means[:, -1], means[:, -1]
+        fit = solve([kept, Held.made_up(Z, y, w)], band.theta)
+        crossed = _crossed(design, band.theta, fit, most_crossing)
+        if crossed is None or not fit.converged:
+            return None
+        wrong = crossed.select(~np.isin(crossed.numbers, kept.numbers))
+        if not len(wrong):
+            return fit
+        above = wrong.residuals(band.theta) > 0
+        rows = np.column_stack([wrong.Z, wrong.y, np.ones(len(wrong))])
+        kept, sums = Held.join([kept, wrong]), sums - wrong.w * np.array([~above, above]) @ rows
+    return None
+
+
+def _collapse(design: Whitened, band: _Band) -> tuple[Held, Floats]:
     """The rows in the band, and [Σwz, Σwy, Σw] of those below it and of those above."""
 
-    def of_block(block: Block) -> tuple[list[_Held], Floats]:
-        lengths = np.maximum(np.sqrt(design.squared_lengths(block)), 1e-300)
-        residuals = design.residuals(block, theta)
-        below, above = (
-            residuals < band.low * lengths - band.tied,
-            residuals > band.high * lengths + band.tied,
-        )
+    def of_block(block: Block) -> tuple[list[Held], Floats]:
+        lengths = np.sqrt(design.squared_lengths(block) + 1e-300)
+        residuals = design.residuals(block, band.theta)
+        below = residuals < band.low * lengths - band.tied
+        above = residuals > band.high * lengths + band.tied
         sums = []
         for side in below.astype(np.float64), above.astype(np.float64):
             weights = times_weights(block, side)
             sums.append([*design.sums(block, side), weights @ block.y[:, 0], weights.sum()])
-        return [_Held.of(design, block, ~(below | above))], np.array(sums)
+        return [Held.of(design, block, ~(below | above))], np.array(sums)
 
-    return design.rows.reduce(of_block, lambda a, b: (_bounded(a[0], b[0]), a[1] + b[1]))
-
-
-def _side_sums(held: _Held, theta: Floats) -> Floats:
-    above = held.y > held.Z @ theta
-    return (
-        held.w * np.array([~above, above]) @ np.column_stack([held.Z, held.y, np.ones(len(above))])
-    )
+    kept, sums = design.rows.reduce(of_block, lambda a, b: (both(a[0], b[0]), a[1] + b[1]))
+    return Held.join(kept), sums
 
 
-def _crossed(design: Whitened, before: Floats, fit: RobustFit, most: float) -> _Held | None:
+def _crossed(design: Whitened, before: Floats, fit: RobustFit, most: float) -> Held | None:
     """The rows that are now on the other side of the fit, unless there are very many."""
 
-    def of_block(block: Block) -> list[_Held]:
+    def of_block(block: Block) -> list[Held]:
         old, new = design.residuals(block, before), design.residuals(block, fit.theta)
-        return [_Held.of(design, block, np.where(old > 0, -new, new) > fit.exact)]
+        return [Held.of(design, block, new * np.sign(old) < -fit.exact)]
 
-    def merge(left: list[_Held], right: list[_Held]) -> list[_Held]:
-        return left if _count(left) > 2 * most else left + right
+    def merge(left: list[Held], right: list[Held]) -> list[Held]:
+        return left if sum(map(len, left)) > most else left + right
 
     parts = design.rows.reduce(of_block, merge)
-    return None if _count(parts) > 2 * most else _Held.join(parts)
-
-
-def _count(parts: list[_Held]) -> int:
-    return sum(len(part.y) for part in parts)
-
-
-def _bounded(left: list[_Held], right: list[_Held]) -> list[_Held]:
-    if sum(part.Z.size for part in left + right) > GATHER_LIMIT:
-        raise InputError(
-            f"More than {GATHER_LIMIT:,} numbers lie in rows on or near the fitted quantile, which "
-            "is more than can be held at once. Use fewer rows or columns."
-        )
-    return left + right
+    return None if sum(map(len, parts)) > most else Held.join(parts)
