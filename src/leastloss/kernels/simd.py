@@ -27,6 +27,9 @@ LINE_BYTES = 64
 NARROW_BYTES = 128 if "+avx512f" in _FEATURES else 64
 """The least width at which four accumulators hide a multiply-add's latency."""
 
+WIDE_BYTES = 256 if "+avx512f" in _FEATURES else 64
+"""The greatest width at which four accumulators and an operand stay in registers."""
+
 _I32 = ir.IntType(32)
 Typed = tuple[Any, Callable[..., Any]] | None  # an intrinsic's signature and code generator
 
@@ -90,6 +93,13 @@ def zeros(_: Any, array: Any, n_bytes: Any) -> Typed:
         return None
     vector = Vector(array.dtype, n_bytes.literal_value * 8 // array.dtype.bitwidth)
     return vector(array, n_bytes), lambda context, *_: context.get_value_type(vector)(None)
+
+
+@intrinsic
+def zeros_matching(_: Any, array: Any, vector: Any) -> Typed:
+    """A vector of zeros of the array's type, with as many lanes as `vector`."""
+    matching = Vector(array.dtype, vector.lanes)
+    return matching(array, vector), lambda context, *_: context.get_value_type(matching)(None)
 
 
 @intrinsic
@@ -186,23 +196,59 @@ def prefetch(_: Any, array: Any, index: Any) -> Typed:
     return types.void(array, types.intp), codegen
 
 
-def _three_operands(name: str, operand: Any) -> Typed:
+@intrinsic
+def transpose(_: Any, like: Any, array: Any, index: Any, step: Any) -> Typed:
+    """Transpose in place the square whose rows are the vectors at `index`, `index + step`, …"""
+    size, half = like.lanes, like.lanes // 2
+    zipped = [lane + side for lane in range(size) for side in (0, size)]
+    picks = [ir.VectorType(_I32, size)(zipped[at : at + size]) for at in (0, size)]
+
+    def codegen(context: Any, builder: Any, _: Any, args: Any) -> None:
+        starts = [builder.add(args[2], builder.mul(args[3], args[3].type(r))) for r in range(size)]
+        pointers = [_vector_address(context, builder, array, size, args[1], at)[0] for at in starts]
+        rows = [builder.load(pointer, align=1) for pointer in pointers]
+        for _ in range(half.bit_length()):  # log2(size) perfect shuffles make a transpose
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(a, b, pick) for a, b in pairs for pick in picks]
+        for pointer, row in zip(pointers, rows, strict=True):
+            builder.store(row, pointer, align=1)
+
+    return types.void(like, array, types.intp, types.intp), codegen
+
+
+@intrinsic
+def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Typed:
+    """`then` in the lanes where `a < b`, and `otherwise` in the rest, NaN's included."""
+
+    def codegen(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
+
+    return then(a, a, then, then), codegen
+
+
+def _lane_by_lane(name: str, *operands: Any) -> Typed:
     def codegen(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return _call(builder, f"{name}.{_suffix(args[0].type)}", args[0].type, *args)
 
-    return operand(operand, operand, operand), codegen
+    return operands[0](*operands), codegen
 
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Typed:
     """`a * b + c`, fused where the machine can."""
-    return _three_operands("llvm.fmuladd", a)
+    return _lane_by_lane("llvm.fmuladd", a, a, a)
 
 
 @intrinsic
 def exact_fma(_: Any, a: Any, b: Any, c: Any) -> Typed:
     """`a * b + c`, rounded once on every machine."""
-    return _three_operands("llvm.fma", a)
+    return _lane_by_lane("llvm.fma", a, a, a)
+
+
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Typed:
+    """The root of each lane: NaN for a negative one."""
+    return _lane_by_lane("llvm.sqrt", vector)
 
 
 @intrinsic

@@ -1,0 +1,1 @@
+"""k-means: centres that minimise Σ w·|x − its nearest centre|². `search` joins the parts."""

@@ -1,0 +1,105 @@
+"""Lower the k-means cost past a local optimum, by moving centres across the data.
+
+Lloyd's steps cannot take a centre from where two share a cluster to where one covers two. So split
+the clusters that gain most from a second centre, let all settle, join the pairs that lose least by
+it, and let all settle again. Keep the result if it is better, and go on while that helps. This is
+Fritzke's breathing k-means, with measured gains and Ward's costs to choose the clusters.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leastloss.arrays import Floats, Ints
+from leastloss.kernels.jit import given
+from leastloss.kernels.tallies import cheapest_merges
+from leastloss.solvers.kmeans.lloyd import Solution, Steps, lloyd
+from leastloss.solvers.kmeans.partition import Clusters, Partition
+
+_WORTHWHILE = 0.02  # of an average cluster's cost: a smaller gain does not prolong the search
+_HOPE = 5.0  # neighbours take over part of a lost centre's rows, so Ward's cost is too high
+_BREATH = 3  # clusters split in a try, unless more are sure to gain
+_SETTLING = 5  # Lloyd's steps before the joining
+_PATIENCE, _MOST_TRIES = 3, 50
+
+
+@dataclass(frozen=True)
+class Splits:
+    """For each cluster, two centres to replace its own, and what they would save."""
+
+    gains: Floats
+    halves: Floats  # (k, 2, d)
+
+
+def swap(partition: Partition, found: Solution, steps: Steps) -> Solution:
+    k, failures, splits = len(found.centres), 0, None
+    for _ in range(_MOST_TRIES if k > 1 else 0):
+        splits = splits or best_splits(partition, partition.clusters(found.centres))
+        ranked = np.argsort(-splits.gains, kind="stable")
+        losses = np.sort(cheapest_merges(given(found.centres), given(found.weights))[0])
+        n_sure = np.count_nonzero(splits.gains[ranked[: k // 2]] > losses[1::2])
+        hopeful = ranked[splits.gains[ranked] * _HOPE > losses[0]]
+        chosen = hopeful[failures * _BREATH :][: max(n_sure, _BREATH)]
+        if not len(chosen):
+            break
+        tried = _breathe(partition, found, splits, chosen, steps)
+        helped = tried.cost < found.cost * (1 - _WORTHWHILE / k)
+        if tried.cost < found.cost:
+            found, splits = tried, None
+        failures = 0 if helped else failures + 1
+        if failures == _PATIENCE:
+            break
+    return found
+
+
+def _breathe(
+    partition: Partition, found: Solution, splits: Splits, chosen: Ints, steps: Steps
+) -> Solution:
+    centres = np.concatenate([found.centres, splits.halves[chosen, 1]])
+    centres[chosen] = splits.halves[chosen, 0]
+    more = lloyd(partition, centres, replace(steps, max_iter=_SETTLING))
+    return lloyd(partition, merged(more, len(found.centres)), steps)
+
+
+def merged(found: Solution, k: int) -> Floats:
+    """The k centres that are left after joining the pairs of clusters that cost least to join."""
+    centres, weights = found.centres.copy(), found.weights.copy()
+    while len(centres) > k:
+        costs, partners = cheapest_merges(given(centres), given(weights))
+        kept, touched, n_wanted = np.ones(len(centres), bool), set[int](), 2 * (len(centres) - k)
+        for a in np.argsort(costs, kind="stable")[:n_wanted].tolist():
+            if touched.isdisjoint((a, b := int(partners[a]))) and len(touched) < n_wanted:
+                touched |= {a, b}
+                weights[b] += weights[a]
+                centres[b] += (centres[a] - centres[b]) * (weights[a] and weights[a] / weights[b])
+                kept[a] = False
+        centres, weights = centres[kept], weights[kept]
+    return centres
+
+
+def best_splits(partition: Partition, clusters: Clusters) -> Splits:
+    """Two-means within every cluster at once, from two starts that face its farthest row.
+
+    A cut through the centre finds two bodies of rows, and one half-way out finds a few strays.
+    """
+    outward = partition.farthest(clusters) - clusters.centres
+    strays = _cut(partition, clusters, outward, np.vecdot(outward, outward) / 2)
+    gains, near, far = _cut(partition, clusters, outward, np.zeros(len(outward)))
+    for _ in range(2):
+        gains, near, far = _cut(
+            partition, clusters, far - near, np.vecdot(far - near, far + near) / 2
+        )
+    offsets = np.where((strays[0] > gains)[:, None], strays[1:], (near, far))
+    return Splits(np.maximum(strays[0], gains), (clusters.centres + offsets).swapaxes(0, 1))
+
+
+def _cut(
+    partition: Partition, clusters: Clusters, normals: Floats, levels: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The gain from cutting each cluster by a plane, and both sides' means less its centre."""
+    beyond = partition.beyond(clusters, normals, levels)
+    behind = clusters.weights - beyond.weights
+    is_cut = (beyond.weights > 0) & (behind > 1e-12 * clusters.weights)
+    per_near, per_far = (is_cut / np.where(is_cut, w, 1) for w in (behind, beyond.weights))
+    near, far = (clusters.sums - beyond.sums) * per_near[:, None], beyond.sums * per_far[:, None]
+    return np.vecdot(far - near, far - near) / np.where(is_cut, per_near + per_far, 1), near, far
