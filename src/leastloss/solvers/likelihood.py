@@ -1,0 +1,168 @@
+"""The logistic objective: Σ w·(−log of the probability of the row's class) + ½·Σ ridge·θ².
+
+With two classes θ·z is the log odds of the second. With K, the classes' scores are Q·θ·z, where
+the K − 1 columns of Q are orthonormal and sum to zero. That removes the shift which changes no
+probability, and leaves the penalty that of the K rows of coefficients.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import combinations
+
+import numpy as np
+from scipy.linalg import helmert
+
+from leastloss.arrays import Floats
+from leastloss.rows.base import Block, add_each
+from leastloss.solvers.centred import Centred
+from leastloss.solvers.quasi_newton import with_ridge
+from leastloss.solvers.whitened import times_weights
+
+_MOST_HESSIAN_WORK = 4.1e6  # for a row: two classes and 2,000 columns, or ten and 290
+_UNDERFLOW = 700  # a class whose score is this far behind has no probability left
+
+Sums = tuple[float, Floats, Floats | float]
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    design: Centred
+    n_classes: int
+    ridge: Floats
+
+    @cached_property
+    def contrasts(self) -> Floats:
+        """Q."""
+        return np.array([[0.0], [1.0]]) if self.n_classes == 2 else helmert(self.n_classes).T
+
+    @property
+    def size(self) -> int:
+        return (self.n_classes - 1) * self.design.size
+
+    @cached_property
+    def has_hessian(self) -> bool:
+        """Whether the whole Hessian is affordable. If not, the classes share their mean block."""
+        work = len(self._pairs[0]) * (self.design.size + 10) ** 2
+        return self.design.is_dense and work <= _MOST_HESSIAN_WORK
+
+    @property
+    def patience(self) -> float:
+        """About how many passes the curvature costs."""
+        k, n_pairs = self.design.size, len(self._pairs[0])
+        if not self.design.is_dense:
+            return 10
+        if not self.has_hessian:
+            return 10 + k / self.n_classes
+        if self.design.moments.count * n_pairs * k * k < 1e6:
+            return 1
+        return 1 + n_pairs * k * (k + 20) / (20 * (k + 10 * self.n_classes))
+
+    def scores(self, point: Floats) -> Floats:
+        """A row of parameters for each class."""
+        return self.contrasts @ point.reshape(self.n_classes - 1, -1)
+
+    def first_curvature(self) -> Floats:
+        """At θ = 0, which needs no pass."""
+        return with_ridge(
+            self.design.scatter / (4 if self.n_classes == 2 else self.n_classes), self.ridge
+        )
+
+    def __call__(self, point: Floats, curved: bool) -> tuple[float, Floats, Floats | None]:
+        of_piece = (self._binary if self.n_classes == 2 else self._multinomial)(point, curved)
+        value, gradient, products = self.design.rows.reduce(
+            lambda block: reduce(add_each, map(of_piece, block.pieces(self.n_classes))), add_each
+        )
+        pull = np.tile(self.ridge, self.n_classes - 1) * point
+        curvature = (
+            with_ridge(self._assembled(np.asarray(products)), self.ridge) if curved else None
+        )
+        return value + pull @ point / 2, gradient + pull, curvature
+
+    def movement(self, point: Floats, step: Floats) -> float:
+        """The most that the step changes the log odds between two classes that a row may be in."""
+        if self.n_classes == 2:
+            odds, change = self.design.values(point), self.design.values(step)
+
+            def of_block(block: Block) -> float:
+                moves = np.abs(change(block))
+                most = moves.argmax()
+                if abs(odds(block.select(slice(most, most + 1)))[0]) < _UNDERFLOW:
+                    return moves[most]
+                return moves.max(where=np.abs(odds(block)) < _UNDERFLOW, initial=0)
+        else:
+            odds, change = (self.design.values(self.scores(p)) for p in (point, step))
+
+            def of_block(block: Block) -> float:
+                scores, moves = odds(block), change(block)
+                moves -= moves[scores.argmax(axis=0), np.arange(len(block))]
+                return np.ptp(moves * (scores > scores.max(axis=0) - _UNDERFLOW), axis=0).max()
+
+        def of_counted(block: Block) -> float:
+            pieces = block.counted().pieces(self.n_classes)
+            return max(map(of_block, pieces), default=0.0)
+
+        return self.design.rows.reduce(of_counted, max)
+
+    def _binary(self, point: Floats, curved: bool) -> Callable[[Block], Sums]:
+        log_odds = self.design.values(point)
+
+        def of_piece(block: Block) -> Sums:
+            # In terms of the odds of the less likely class, nothing overflows or cancels.
+            against = 1 - 2 * block.y[:, 0]
+            wrong = against * log_odds(block)
+            odds = np.exp(-np.abs(wrong))
+            likelier = 1 / (1 + odds)
+            loss = times_weights(block, np.log1p(odds) + np.maximum(wrong, 0)).sum()
+            share = times_weights(block, likelier)
+            gradient = self.design.sums(block, np.maximum(odds, wrong > 0) * share * against)
+            return (
+                loss,
+                gradient,
+                self.design.products(block.X, odds * likelier * share) if curved else 0.0,
+            )
+
+        return of_piece
+
+    def _multinomial(self, point: Floats, curved: bool) -> Callable[[Block], Sums]:
+        scores = self.design.values(self.scores(point))
+
+        def of_piece(block: Block) -> Sums:
+            own = block.y[:, 0].astype(np.intp), np.arange(len(block))
+            behind = scores(block)
+            behind -= behind.max(axis=0)
+            chances = np.exp(np.maximum(behind, -_UNDERFLOW))
+            own_chance, chances[own] = chances[own], 0
+            others = chances.sum(axis=0)  # summed apart: 1 − p would cancel
+            loss = times_weights(block, np.log1p(others + (own_chance - 1)) - behind[own]).sum()
+            total = others + own_chance
+            share = times_weights(block, 1 / total)
+            chances[own] = -others
+            gradient = self.contrasts.T @ self.design.sums(block, chances * share)
+            if not curved:
+                return loss, gradient.ravel(), 0.0
+            chances[own] = own_chance
+            return loss, gradient.ravel(), self._products(block.X, chances / total, chances * share)
+
+        return of_piece
+
+    @cached_property
+    def _pairs(self) -> tuple[Floats, Floats]:
+        return np.triu_indices(self.n_classes, 1)
+
+    def _products(self, X: Floats, p: Floats, weighted: Floats) -> Floats:
+        """diag(p) − pp' is the sum over pairs of classes of pⱼpₖ(eⱼ − eₖ)(eⱼ − eₖ)'."""
+        if not self.has_hessian:
+            return self.design.products(X, (weighted * (1 - p)).sum(axis=0) / (self.n_classes - 1))
+        pairs = combinations(range(self.n_classes), 2)
+        return np.array([self.design.products(X, weighted[j] * p[k]) for j, k in pairs])
+
+    def _assembled(self, products: Floats) -> Floats:
+        if products.ndim < 3:
+            return self.design.narrowed(products)
+        free, (first, second), K = self.design.free, self._pairs, self.n_classes
+        blocks = np.zeros((K, K, len(free), len(free)))
+        blocks[first, second] = blocks[second, first] = -products[:, free[:, None], free]
+        blocks[range(K), range(K)] = -blocks.sum(axis=1)
+        Q = self.contrasts
+        return np.einsum("ja,jkmn,kb->ambn", Q, blocks, Q, optimize=True).reshape(self.size, -1)

@@ -1,0 +1,131 @@
+"""Newton's method where a Hessian costs many gradients.
+
+A Hessian is kept for as many passes as a new one would cost. Meanwhile, or if it was only an
+approximation, the latest changes in the gradient correct it by the L-BFGS update.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from leastloss.arrays import Floats
+from leastloss.solvers.newton import Local, minimise
+
+Objective = Callable[[Floats, bool], tuple[float, Floats, Floats | None]]
+"""The value and gradient at a point, and if asked the curvature, in any form that `inverse` takes."""
+
+_MEMORY = 30  # changes in the gradient
+_FLOOR = 1e-28  # a gap that is all rounding
+_BRISK = 30  # a gap that falls by this factor in a step shows that the Hessian is good still
+
+
+@dataclass(frozen=True)
+class Descent:
+    """The last point that was evaluated, and the step that it proposes."""
+
+    point: Floats
+    step: Floats
+    value: float
+    gap: float  # the Newton decrement, as a share of the value
+    curvature: Floats
+    is_newton: bool  # whether the curvature is the Hessian at this very point
+    n_iter: int = 0
+    converged: bool = False
+
+    @property
+    def best(self) -> Floats:
+        return self.point + self.step if self.converged else self.point
+
+
+def descend(
+    objective: Objective,
+    point: Floats,
+    is_done: Callable[[Descent], bool],
+    max_iter: int,
+    patience: float,
+    curvature: Floats | None = None,
+    newton_below: float = 0.0,
+) -> Descent:
+    """`patience` is a Hessian's cost in passes, and `curvature` a guess to start with.
+
+    Once the gap is under `newton_below`, every pass computes the Hessian.
+    """
+    secants = None if curvature is None else _Secants(curvature)
+    last: Descent | None = None
+    last_gradient, age, expected_gap = point, 0, np.inf
+
+    def describe(at: Floats, _damping: float) -> Local:
+        nonlocal secants, last, last_gradient, age, expected_gap
+        renew = secants is None or age + 1 >= patience or expected_gap < newton_below
+        value, gradient, fresh = objective(at, renew)
+        if last and not value - last.value <= 2e-13 * abs(last.value):
+            return Local(value, gradient, gradient, 1.0)  # refused, so it needs no step
+
+        is_newton = fresh is not None and fresh.shape == (len(at), len(at))
+        if fresh is not None:
+            secants, age = _Secants(fresh, None if is_newton else secants), 0
+        assert secants
+        if last and not is_newton:
+            secants.learn(at - last.point, gradient - last_gradient)
+        step, unit = -secants.solve(gradient), abs(value) or 1.0
+        gap = max(-float(gradient @ step), 0) / unit
+        age += fresh is None and last is not None and gap * _BRISK > last.gap
+        expected_gap = gap * min(gap / last.gap, 1) if last and last.gap else gap
+        last, last_gradient = Descent(at, step, value, gap, secants.curvature, is_newton), gradient
+        return Local(value, gradient, step, unit, is_done(last))
+
+    found = minimise(describe, point, _FLOOR, max_iter)
+    assert last
+    return replace(last, n_iter=found.n_iter, converged=found.converged)
+
+
+def inverse(curvature: Floats) -> Callable[[Floats], Floats]:
+    """Of a Hessian, of a block that is repeated along its diagonal, or of that block's diagonal."""
+    k = len(curvature)
+    diagonal = curvature if curvature.ndim == 1 else curvature.diagonal()
+    diagonal = np.where(diagonal > 0, diagonal, np.inf)  # no curvature, no step
+    if curvature.ndim == 1 or not k:
+        return lambda vector: (vector.reshape(-1, k or 1) / diagonal).ravel()
+    shrink = diagonal**-0.5
+    # The least addition to the diagonal that outweighs the rounding.
+    for jitter in 1e-15 * 100.0 ** np.arange(9):
+        scaled = curvature * shrink * shrink[:, None]
+        np.fill_diagonal(scaled, 1 + jitter)
+        root, failed = dpotrf(scaled.T, overwrite_a=True, clean=False)
+        if not failed:
+            break
+    return lambda vector: (dpotrs(root, (vector.reshape(-1, k) * shrink).T)[0].T * shrink).ravel()
+
+
+class _Secants:
+    """An inverse curvature, corrected by pairs of a move and the change in the gradient."""
+
+    def __init__(self, curvature: Floats, earlier: "_Secants | None" = None) -> None:
+        self.curvature, self._inverse, self._scale = curvature, inverse(curvature), 1.0
+        self._pairs: deque[tuple[Floats, Floats, float]]
+        self._pairs = earlier._pairs if earlier else deque(maxlen=_MEMORY)
+
+    def learn(self, move: Floats, change: Floats) -> None:
+        if (bend := float(move @ change)) > 0 and (size := change @ self._inverse(change)) > 0:
+            self._pairs.append((move, change, bend))
+            self._scale = bend / size
+
+    def solve(self, vector: Floats) -> Floats:
+        """Nocedal's two loops."""
+        shares = []
+        for move, change, bend in reversed(self._pairs):
+            shares.append(move @ vector / bend)
+            vector = vector - shares[-1] * change
+        vector = self._scale * self._inverse(vector)
+        for move, change, bend in self._pairs:
+            vector += (shares.pop() - change @ vector / bend) * move
+        return vector
+
+
+def with_ridge(curvature: Floats, ridge: Floats) -> Floats:
+    if curvature.ndim == 1:
+        return curvature + ridge
+    return curvature + np.diag(np.resize(ridge, len(curvature)))
