@@ -113,8 +113,8 @@ def newey_west(scores: Scores, lags: int | None) -> Covariance:
         lags = int(4 * (scores.count / 100) ** (2 / 9))
     if lags >= scores.count:
         raise InputError(f"max_lags={lags} needs more than that many rows.")
-    padding = _Windows.of(np.zeros((lags, scores.basis.size)), lags)
-    inside = scores.sum(lambda piece: _Windows.of(scores.of(piece), lags))
+    padding = Windows.of(np.zeros((lags, scores.basis.size)), lags)
+    inside = scores.sum(lambda piece: Windows.of(scores.of(piece), lags))
     meat = (padding + inside + padding).products / (lags + 1)
     return Covariance("newey-west", scores.basis, meat, scores.df)
 
@@ -156,7 +156,7 @@ class _ClusterSums:
 
 
 @dataclass(frozen=True)
-class _Windows:
+class Windows:
     """A run of scores: the products of its whole windows' sums, and the ends that start others."""
 
     lags: int
@@ -165,7 +165,7 @@ class _Windows:
     products: Floats
 
     @classmethod
-    def of(cls, scores: Floats, lags: int) -> "_Windows":
+    def of(cls, scores: Floats, lags: int) -> "Windows":
         running = np.zeros((len(scores) + 1, scores.shape[1]))
         np.cumsum(scores, axis=0, out=running[1:])
         products = cross_products(running[lags + 1 :] - running[: -lags - 1])
@@ -173,9 +173,9 @@ class _Windows:
             lags, scores[:lags].copy(), scores[max(len(scores) - lags, 0) :].copy(), products
         )
 
-    def __add__(self, later: "_Windows") -> "_Windows":
-        seam = _Windows.of(np.vstack([self.tail, later.head]), self.lags)
+    def __add__(self, later: "Windows") -> "Windows":
+        seam = Windows.of(np.vstack([self.tail, later.head]), self.lags)
         head = np.vstack([self.head, later.head])[: self.lags]
         tail = np.vstack([self.tail, later.tail])
         products = self.products + seam.products + later.products
-        return _Windows(self.lags, head, tail[max(len(tail) - self.lags, 0) :], products)
+        return Windows(self.lags, head, tail[max(len(tail) - self.lags, 0) :], products)
