@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from leastloss.kernels.gram import cross_products, gram
+from leastloss.kernels.gram import cross_products, gram, rough_gram
 from tests.kernels.ragged import both_floats, or_ones, ragged, with_and_without_weights
 
 
@@ -27,3 +27,17 @@ def test_cross_products_match_numpy(weighted):
 
 def test_no_rows_give_zeros():
     assert_array_equal(cross_products(np.empty((0, 3))), np.zeros((3, 3)))
+
+
+@with_and_without_weights
+@pytest.mark.parametrize("unit", [1, 2.0**80, 2.0**-80])
+def test_rough_gram_keeps_six_digits_in_any_unit(weighted, unit):
+    for X, weights, origin, rng in ragged(np.float32, weighted):
+        X *= unit
+        y = rng.normal(size=(len(X), 1)) * unit
+        origin = np.append(origin.astype(np.float32), 0.0) * unit
+        exact = gram(X, y, weights, origin)
+        norms = np.sqrt(exact.diagonal())
+        assert (
+            abs(rough_gram(X, y, weights, origin) - exact) <= 1e-6 * np.outer(norms, norms)
+        ).all()

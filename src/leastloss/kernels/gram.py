@@ -4,7 +4,7 @@ import numpy as np
 
 from leastloss.arrays import Floats
 from leastloss.kernels.jit import given, kernel
-from leastloss.kernels.simd import NARROW_BYTES, item, load, put, store, zeros
+from leastloss.kernels.simd import NARROW_BYTES, item, lanes, load, put, store, zeros
 from leastloss.kernels.tiles import (
     LANES,
     NO_TARGETS,
@@ -16,17 +16,30 @@ from leastloss.kernels.tiles import (
     round_up,
 )
 
+SINGLE_SQUARES = 1e-15, 1e30
+"""While the largest sum of squares is between these, float32 loses nothing to its range."""
+
+_SINGLE_HEIGHT = 96  # rows whose products are summed in float32
+
 
 def gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats) -> Floats:
     """A'WA for A = [X − origin, y − origin, 1], in float64.
 
     The last row therefore holds the weighted sums, and the corner the total weight.
     """
-    size = len(origin) + 1
-    tile = new_tile(size)
-    sums = aligned_zeros((round_up(size, 4), tile.shape[1]))
-    _add_gram(given(X), given(y), or_unweighted(weights), given(origin), tile, sums)
-    return sums[:size, :size]
+    return _gram(X, y, weights, origin, new_tile(len(origin) + 1))
+
+
+def rough_gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats) -> Floats:
+    """As `gram`, but float32 rows are multiplied as they are: faster, and good to seven digits."""
+    if X.dtype == np.float32 and (origin.astype(np.float32) == origin).all():
+        width = round_up(len(origin) + 1, 2 * LANES)
+        width += 16 * (width % 128 == 0)  # as in `new_tile`
+        tile = aligned_zeros((_SINGLE_HEIGHT, width), np.float32)
+        products = _gram(X, y, weights, origin, tile)
+        if SINGLE_SQUARES[0] < products.diagonal()[:-1].max() < SINGLE_SQUARES[1]:
+            return products
+    return gram(X, y, weights, origin)
 
 
 def cross_products(A: Floats, weights: Floats | None = None) -> Floats:
@@ -34,22 +47,36 @@ def cross_products(A: Floats, weights: Floats | None = None) -> Floats:
     return gram(A, NO_TARGETS, weights, np.zeros(A.shape[1]))[:-1, :-1]
 
 
+def _gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats, tile: Floats) -> Floats:
+    size = len(origin) + 1
+    sums = aligned_zeros((round_up(size, 4) + 1, tile.shape[1]))  # the last row is scratch space
+    _add_gram(given(X), given(y), or_unweighted(weights), given(origin), tile, sums)
+    return sums[:size, :size]
+
+
 @kernel
 def _add_gram(
     X: Floats, y: Floats, weights: Floats, origin: Floats, tile: Floats, sums: Floats
 ) -> None:
     n, (height, width), size = len(X), tile.shape, len(origin) + 1
-    zero = zeros(tile, NARROW_BYTES)
+    zero, double = zeros(tile, NARROW_BYTES), zeros(sums, NARROW_BYTES)
+    scratch = sums.size - width
     for top in range(0, n, height):
         depth = min(height, n - top)
         pack(X, y, weights, origin, top, depth, tile)
-        for j in range(0, size, LANES):
+        for j in range(0, size, lanes(zero)):
             for i in range(j, size, 4):  # the lower triangle only
                 panel = (zero, zero, zero, zero)
                 panel = multiply_add(panel, tile, j, width, tile, i, 1, width, depth)
                 for m in range(4):
                     at = (i + m) * width + j
-                    store(sums, at, load(zero, sums, at) + panel[m])
+                    if lanes(zero) == LANES:
+                        store(sums, at, load(zero, sums, at) + panel[m])
+                    else:  # storing widens it to float64
+                        store(sums, scratch, panel[m])
+                        for half in range(0, lanes(zero), LANES):
+                            part = load(double, sums, scratch + half)
+                            store(sums, at + half, load(double, sums, at + half) + part)
     for i in range(size):
         for j in range(i):
             put(sums, j * width + i, item(sums, i * width + j))

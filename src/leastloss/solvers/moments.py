@@ -6,13 +6,14 @@ update, so no two large numbers are ever subtracted.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
 from leastloss.kernels.columns import column_sums
-from leastloss.kernels.gram import gram
+from leastloss.kernels.gram import gram, rough_gram
 from leastloss.rows.base import Block, Rows
 
 _SMALLEST, _LARGEST = 1e-140, 1e140  # magnitudes whose squares can be summed in float64
@@ -58,22 +59,28 @@ class Moments:
             (self, other, 1) if self.weight >= other.weight else (other, self, -1)
         )
         share = lighter.weight / weight
+        scatter = _square(apart * np.sqrt(heavier.weight * share), self.scatter)
+        scatter += self.scatter
+        scatter += other.scatter
         return Moments(
             self.count + other.count,
             weight,
             self.log_weight + other.log_weight,
             heavier.origin,
             heavier.offset + sign * share * apart,
-            self.scatter
-            + other.scatter
-            + _square(apart * np.sqrt(heavier.weight * share), self.scatter),
+            scatter,
             max(self.epsilon, other.epsilon),
         )
 
 
 def moments(rows: Rows) -> Moments:
     """Means and the whole scatter matrix. This pass also refuses NaN and infinity."""
-    return _over(rows, _all_products)
+    return _over(rows, partial(_all_products, gram))
+
+
+def rough_moments(rows: Rows) -> Moments:
+    """The same, but faster and to only seven digits if the rows are float32."""
+    return _over(rows, partial(_all_products, rough_gram))
 
 
 def column_moments(rows: Rows) -> Moments:
@@ -85,8 +92,10 @@ Products = Callable[[Block, Floats], tuple[float, Floats, Floats]]
 """The total weight, sums and products of a block's rows, less an origin."""
 
 
-def _all_products(block: Block, origin: Floats) -> tuple[float, Floats, Floats]:
-    G = gram(block.X, block.y, block.weights, origin)
+def _all_products(
+    multiply: Callable[..., Floats], block: Block, origin: Floats
+) -> tuple[float, Floats, Floats]:
+    G = multiply(block.X, block.y, block.weights, origin)
     return G[-1, -1], G[-1, :-1], G[:-1, :-1]
 
 
@@ -123,7 +132,8 @@ def _of_block(block: Block, products: Products) -> Moments:
     for _ in range(2):
         weight, sums, raw = products(block, origin)
         offset = sums / weight if count else sums
-        scatter = raw - _square(offset * np.sqrt(weight), raw)
+        scatter = _square(offset * np.sqrt(weight), raw)
+        np.subtract(raw, scatter, out=scatter)
         if (_diagonal(scatter) >= 1e-2 * _diagonal(raw)).all():
             break
         # The row was not typical, and centring cancelled digits. Now the mean is known.
