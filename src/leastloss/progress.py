@@ -21,6 +21,11 @@ def report(doing: str, done: float = 0, total: float | None = None) -> None:
             listener(doing, done, total)
 
 
+def rows(done: int, total: int) -> None:
+    """Of one pass over rows that are not in memory."""
+    report(f"Passing over {total:,} rows", done, total)
+
+
 def track(doing: str, items: Sequence[T]) -> Iterator[T]:
     for done, item in enumerate(items):
         report(doing, done, len(items))

@@ -57,7 +57,7 @@ class HuberRegressor(RobustModel):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit one target. `groups` has one or two columns of cluster labels."""
         require_number("epsilon", self.epsilon, least=1)
         require_number("max_iter", self.max_iter, least=1, whole=True)

@@ -3,7 +3,7 @@
 NaN and infinity are not looked for here: they show in the sums that a solver makes anyway.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,13 +14,79 @@ from sklearn.utils.validation import check_array, validate_data
 
 from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
+from leastloss.rows.base import Rows
 from leastloss.rows.memory import Matrix, MemoryRows, SeparateColumns
 
 _LARGE_FRAME = 1 << 20  # numbers: below this, one copy is quicker than fetching each column
 
 
+Keys = Callable[[Any, int], Ints]
+"""From the `groups` of so many rows to a block's whole numbers."""
+
+
+def rows(estimator: Any, X: Any, sample_weight: Any = None, *, fitting: bool) -> Rows:
+    """X without a target. It may be anything that `matrix` takes, a Dask collection or `Rows`."""
+    if is_elsewhere(X):
+        return rows_elsewhere(estimator, X, None, sample_weight, fitting=fitting)
+    X = matrix(estimator, X, fitting=fitting)
+    return MemoryRows(X, weights=weights(sample_weight, X.shape[0]))
+
+
+def is_elsewhere(X: Any) -> bool:
+    return isinstance(X, Rows) or hasattr(X, "__dask_graph__")
+
+
+def computed(values: Any) -> Any:
+    return values.compute() if hasattr(values, "__dask_graph__") else values
+
+
+def rows_elsewhere(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    *,
+    fitting: bool,
+    keys: Keys | None = None,
+) -> Rows:
+    """`Rows` bring their own targets, weights and groups."""
+    if isinstance(X, Rows):
+        if not (y is None and sample_weight is None and groups is None):
+            raise InputError(
+                "These rows hold their own target, weights and groups: pass only them."
+            )
+        names, width = X.names, X.n_columns
+    else:
+        names, width = getattr(X, "columns", None), X.shape[-1]
+    if names is None or not all(isinstance(name, str) for name in names):
+        matrix(estimator, np.zeros((1, width)), fitting=fitting)
+    else:
+        import polars as pl
+
+        matrix(
+            estimator,
+            pl.DataFrame(np.zeros((1, width)), list(names), orient="row"),
+            fitting=fitting,
+        )
+        if (fitted := list(getattr(estimator, "feature_names_in_", names))) != list(names):
+            if isinstance(X, Rows):
+                raise InputError(f"The columns must be in the order that fit saw: {fitted}.")
+            X = X[fitted]
+    if isinstance(X, Rows):
+        return X
+    from leastloss.estimators.dask_input import dask_rows
+
+    keep = fitting or not (y is None and sample_weight is None)
+    return dask_rows(X, y, sample_weight, groups, keys or hashed_keys, keep=keep)
+
+
 def matrix(estimator: Any, X: Any, *, fitting: bool) -> Matrix:
     """X, with its width and names recorded when fitting, and checked against those otherwise."""
+    if is_elsewhere(X):
+        raise InputError(
+            f"{type(estimator).__name__} needs these rows in memory: compute them first."
+        )
     if fitting:
         _forget_fit(estimator)
     else:
@@ -79,21 +145,19 @@ def weights(sample_weight: Any, n_rows: int) -> Floats | None:
     return found
 
 
+def hashed_keys(groups: Any, n_rows: int) -> Ints:
+    """As `cluster_keys`, for one part of the rows: a label has the same key in every part."""
+    import polars as pl
+
+    ways = [list(map(str, way)) if way.dtype == object else way for way in _ways(groups, n_rows)]
+    frame = pl.DataFrame({str(index): way for index, way in enumerate(ways)})
+    hashes = [*(column.hash() for column in frame), *([frame.hash_rows()] if len(ways) > 1 else [])]
+    return (np.column_stack(hashes) >> 1).astype(np.int64)
+
+
 def cluster_keys(groups: Any, n_rows: int) -> Ints:
     """Labels of any type, in one or two columns, as the keys that `sandwich.clustered` takes."""
-    if nw.dependencies.is_into_dataframe(groups):
-        ways = [
-            column.to_numpy() for column in nw.from_native(groups, eager_only=True).iter_columns()
-        ]
-    else:
-        _refuse_masked("groups", groups)
-        # In an array made from a list, one string would turn every label into text.
-        labels = np.asarray(groups, object if isinstance(groups, list | tuple) else None)
-        ways = list(np.atleast_2d(labels.T))
-    if len(ways) not in (1, 2) or ways[0].shape != (n_rows,):
-        raise InputError(f"groups must have {n_rows} rows, like X, and one or two columns.")
-    if any(_has_gaps(way) for way in ways):
-        raise InputError("groups has missing values: every row needs a cluster.")
+    ways = _ways(groups, n_rows)
     codes = [_codes(way) for way in ways]
     if len(codes) == 2:
         codes.append(_codes(codes[0] * (codes[1].max() + 1) + codes[1]))
@@ -105,8 +169,13 @@ def cluster_keys(groups: Any, n_rows: int) -> Ints:
 
 def regression_rows(
     estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None, *, fitting: bool = True
-) -> tuple[MemoryRows, bool]:
+) -> tuple[Rows, bool]:
     """The rows of a regression, and whether y came as a single vector."""
+    if is_elsewhere(X):
+        found = rows_elsewhere(estimator, X, y, sample_weight, groups, fitting=fitting)
+        if not found.n_targets:
+            targets(estimator, None, found.n_rows)
+        return found, found.n_targets == 1 and getattr(y, "ndim", 1) == 1
     X = matrix(estimator, X, fitting=fitting)
     n = X.shape[0]
     y = targets(estimator, y, n)
@@ -187,6 +256,22 @@ def _frame_matrix(estimator: Any, frame: nw.DataFrame[Any]) -> Matrix:
             return SeparateColumns(columns)
     whole = frame.to_numpy()
     return whole if _is_plain(whole, 2) else _checked(estimator, frame.to_native())
+
+
+def _ways(groups: Any, n_rows: int) -> list[Any]:
+    if nw.dependencies.is_into_dataframe(groups):
+        columns = nw.from_native(groups, eager_only=True).iter_columns()
+        ways = [column.to_numpy() for column in columns]
+    else:
+        _refuse_masked("groups", groups)
+        # In an array made from a list, one string would turn every label into text.
+        labels = np.asarray(groups, object if isinstance(groups, list | tuple) else None)
+        ways = list(np.atleast_2d(labels.T))
+    if len(ways) not in (1, 2) or ways[0].shape != (n_rows,):
+        raise InputError(f"groups must have {n_rows} rows, like X, and one or two columns.")
+    if any(_has_gaps(way) for way in ways):
+        raise InputError("groups has missing values: every row needs a cluster.")
+    return ways
 
 
 def _codes(labels: Any) -> Ints:

@@ -12,7 +12,6 @@ from leastloss.estimators import inputs
 from leastloss.estimators.parameters import require_choice, require_number
 from leastloss.kernels.project import project
 from leastloss.rows.base import Block
-from leastloss.rows.memory import MemoryRows
 from leastloss.solvers.gradient_descent import Descent
 from leastloss.solvers.least_squares import SOLVERS, least_squares
 from leastloss.solvers.linear import LinearFit, Problem
@@ -26,7 +25,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         """The fitted value of each row, in float64."""
-        rows = MemoryRows(inputs.matrix(self, X, fitting=False))
+        rows = inputs.rows(self, X, fitting=False)
         coef = np.asarray(self.coef_, np.float64)
         slopes, origin = coef.reshape(-1, rows.n_columns).T, np.zeros(rows.n_columns)
 
@@ -39,6 +38,13 @@ class LinearModel(RegressorMixin, BaseEstimator):
 
         fitted = rows.stack(of_block)
         return fitted[:, 0] if coef.ndim == 1 else fitted
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², averaged over the targets."""
+        from sklearn.metrics import r2_score  # slow to import, and no fit needs it
+
+        y, fitted, weights = map(inputs.computed, (y, self.predict(X), sample_weight))
+        return r2_score(y, fitted, sample_weight=weights)
 
     def _set_coefficients(self, coef: Floats, intercept: Floats, single: bool) -> None:
         self.coef_ = coef[:, 0].copy() if single else coef.T.copy()

@@ -9,11 +9,10 @@ from leastloss.arrays import Floats
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
 from leastloss.estimators.linear import LeastSquaresModel
-from leastloss.estimators.parameters import require_choice, require_number
+from leastloss.estimators.parameters import require_choice, require_groups_for, require_number
 from leastloss.estimators.regression_summary import RegressionSummary
 from leastloss.estimators.terms import INTERCEPT, critical_value, terms_frame
 from leastloss.rows.base import Block, Rows
-from leastloss.rows.memory import MemoryRows
 from leastloss.rows.threads import serial_blas
 from leastloss.solvers import sandwich
 from leastloss.solvers.covariance import Basis, Covariance
@@ -72,9 +71,10 @@ class LinearRegression(LeastSquaresModel):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit one target or several. `groups` has one or two columns of cluster labels."""
-        descent, cov_type = self._check_solver(), self._check_cov_type(groups)
+        descent, cov_type = self._check_solver(), self._check_cov_type()
+        require_groups_for(cov_type, X, groups)
         rows, single = inputs.regression_rows(self, X, y, sample_weight, groups)
         with serial_blas():
             fit = self._solve(Problem.of(rows, bool(self.fit_intercept)), descent)
@@ -120,13 +120,14 @@ class LinearRegression(LeastSquaresModel):
         for the mean outcome at that row.
         """
         require_choice("kind", kind, ("prediction", "confidence"))
-        rows = MemoryRows(inputs.matrix(self, X, fitting=False))
+        rows = inputs.rows(self, X, fitting=False)
         fit, covariance = self._fit, self._require_covariance(target)
         reach = critical_value(level, covariance.df) * np.array([-1, 1])
         mean_weight = fit.moments.weight / fit.moments.count
         noise = self._variance(fit, target) / mean_weight if kind == "prediction" else 0.0
         spread = rows.stack(lambda b: covariance.variance(covariance.basis.coordinates(b.X)))
-        fitted = self.predict(X).reshape(rows.n_rows, -1)[:, target]
+        fitted = self.predict(X)
+        fitted = fitted if fitted.ndim == 1 else fitted[:, target]
         return fitted[:, None] + np.sqrt(spread + noise)[:, None] * reach
 
     def influence(
@@ -143,7 +144,7 @@ class LinearRegression(LeastSquaresModel):
         was_weighted = fit.moments.log_weight or fit.moments.weight != fit.moments.count
         if was_weighted and sample_weight is None:
             raise InputError("The model was fitted with sample_weight: pass the same weights here.")
-        if np.prod(np.shape(y)) != rows.n_rows * len(fit.rss):
+        if rows.n_targets != len(fit.rss):
             raise InputError(f"y must hold the {len(fit.rss)} target(s) that were fitted.")
         scores = sandwich.Scores(rows, basis, lambda block: fit.residuals(block)[:, target])
         scale = basis.size * self._variance(fit, target)
@@ -157,17 +158,17 @@ class LinearRegression(LeastSquaresModel):
             return np.column_stack([scores.slopes(block), leverage, distance])
 
         columns = zip(
-            ["residual", "leverage", "cooks_distance"], rows.stack(of_block).T, strict=True
+            ["residual", "leverage", "cooks_distance"],
+            np.asarray(rows.stack(of_block)).T,
+            strict=True,
         )
         return pl.DataFrame(dict(columns), nan_to_null=True)
 
-    def _check_cov_type(self, groups: Any) -> str:
+    def _check_cov_type(self) -> str:
         cov_type = str(self.cov_type).lower().replace("_", "-")
         require_choice("cov_type", cov_type, COV_TYPES)
         if self.max_lags is not None:
             require_number("max_lags", self.max_lags, least=0, whole=True)
-        if (cov_type == "cluster") != (groups is not None):
-            raise InputError('cov_type="cluster" and fit(..., groups=...) each need the other.')
         return cov_type
 
     def _covariance(self, rows: Rows, fit: LinearFit, target: int, kind: str) -> Covariance | None:

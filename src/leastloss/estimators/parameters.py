@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from leastloss.errors import InputError
+from leastloss.rows.base import Rows
 
 
 def require_choice(name: str, value: Any, choices: Collection[Any]) -> None:
@@ -30,3 +31,9 @@ def require_number(
         stated = [f"{word} {b:g}" for word, b in bounds.items() if b is not None and np.isfinite(b)]
         kind = "a whole number" if whole else "a number"
         raise InputError(f"{name} must be {kind}, {' and '.join(stated)}, not {value!r}.")
+
+
+def require_groups_for(cov_type: str | None, X: Any, groups: Any) -> None:
+    has_groups = groups is not None or (isinstance(X, Rows) and X.has_groups)
+    if (cov_type == "cluster") != has_groups:
+        raise InputError('cov_type="cluster" and fit(..., groups=...) each need the other.')

@@ -53,7 +53,7 @@ class QuantileRegressor(RobustModel):
         self.fit_intercept = fit_intercept
         self.cov_type = cov_type
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit each quantile. `groups` has one or two columns of cluster labels."""
         quantiles = np.ravel(self.quantile).tolist()
         if not quantiles:

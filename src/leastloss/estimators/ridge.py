@@ -52,7 +52,7 @@ class Ridge(LeastSquaresModel):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit one target or several."""
         descent = self._check_solver()
         rows, single = inputs.regression_rows(self, X, y, sample_weight)

@@ -11,7 +11,7 @@ from leastloss.arrays import Floats
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
 from leastloss.estimators.linear import LinearModel
-from leastloss.estimators.parameters import require_choice, require_number
+from leastloss.estimators.parameters import require_choice, require_groups_for, require_number
 from leastloss.estimators.terms import INTERCEPT, terms_frame
 from leastloss.rows.base import Rows
 from leastloss.solvers.covariance import Covariance
@@ -33,8 +33,11 @@ class RobustModel(LinearModel):
         require_number("alpha", self.alpha, least=0)
         if self.cov_type is not None:
             require_choice("cov_type", self.cov_type, ("robust", "cluster"))
-        if (self.cov_type == "cluster") != (groups is not None):
-            raise InputError('cov_type="cluster" and fit(..., groups=...) each need the other.')
+        require_groups_for(self.cov_type, X, groups)
+        if inputs.is_elsewhere(X):
+            if (rows := inputs.regression_rows(self, X, y, sample_weight, groups)[0]).n_targets > 1:
+                raise InputError(f"{type(self).__name__} fits one target, not {rows.n_targets}.")
+            return rows
         if y is not None and np.asarray(y).ndim > 1:
             y = column_or_1d(y, warn=True)
         return inputs.regression_rows(self, X, y, sample_weight, groups)[0]

@@ -41,8 +41,7 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Learn the means and scales."""
         require_choice("by", self.by, ("std", "range"))
         require_choice("with_mean", self.with_mean, (True, False))
-        X = inputs.matrix(self, X, fitting=True)
-        rows = MemoryRows(X, weights=inputs.weights(sample_weight, X.shape[0]))
+        rows = inputs.rows(self, X, sample_weight, fitting=True)
         moments = column_moments(rows)
         self.mean_, self.var_ = moments.mean, moments.squares / moments.weight
         self.n_samples_seen_ = moments.count
@@ -53,7 +52,7 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Floats:
         """(X − mean_) / scale_, dense, in X's precision."""
-        rows = MemoryRows(inputs.matrix(self, X, fitting=False))
+        rows = inputs.rows(self, X, fitting=False)
         return _rescaled(
             rows, self.mean_ * self.with_mean, 1 / self.scale_, np.zeros_like(self.mean_)
         )

@@ -77,6 +77,10 @@ class Rows(ABC):
 
     n_rows: int
     n_columns: int
+    # For rows that are handed to an estimator in place of X, y and groups:
+    n_targets = 0
+    has_groups = False
+    names: Sequence[str] | None = None
 
     @abstractmethod
     def reduce(
@@ -156,10 +160,16 @@ class _View(Rows):
     def reduce(
         self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add
     ) -> T:
-        return self._rows.reduce(lambda block: function(self._change(block)), merge)
+        change = self._change
+        return self._rows.reduce(lambda block: function(change(block)), merge)
+
+    def stack(self, function: Callable[[Block], NDArray[Any]]) -> NDArray[Any]:
+        change = self._change
+        return self._rows.stack(lambda block: function(change(block)))
 
     def cache(self, build: Callable[[Block], S], least_rows: int = 1) -> Cache[S]:
-        return self._rows.cache(lambda block: build(self._change(block)), least_rows)
+        change = self._change
+        return self._rows.cache(lambda block: build(change(block)), least_rows)
 
 
 def require_room(numbers: int) -> None:

@@ -57,6 +57,7 @@ class MemoryRows(Rows):
         self.n_rows, self.n_columns = n, d = X.shape
         self._X, self._weights, self._groups = X, weights, groups
         self._y = np.empty((n, 0)) if y is None else y.reshape(n, -1)
+        self.n_targets, self.has_groups = self._y.shape[1], groups is not None
         numbers = min(max(n * d // _BLOCKS, _LEAST_NUMBERS), _MOST_NUMBERS)
         # A block's d-by-d summary should cost little to merge beside the work of making it.
         self._n_blocks = -(-n // max(numbers // max(d, 1), min(d, 1024)))

@@ -17,7 +17,22 @@ from leastloss.errors import InputError
 T = TypeVar("T")
 
 
+_alone = contextvars.ContextVar("alone", default=False)
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Start no helpers from this thread."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
+
+
 def thread_count() -> int:
+    if _alone.get():
+        return 1
     for name in "LEASTLOSS_NUM_THREADS", "OMP_NUM_THREADS":
         if setting := os.environ.get(name):
             outermost = setting.split(",")[0].strip()  # OpenMP allows a count per level of nesting

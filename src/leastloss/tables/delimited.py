@@ -6,12 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import polars as pl
 
 from leastloss.errors import InputError
-from leastloss.tables.layout import HEAD, find_header, trim
+from leastloss.tables.layout import HEAD, Place, find_header, trim
 from leastloss.tables.reading import Reading
 from leastloss.tables.table import Grid
 
@@ -23,24 +24,11 @@ Record = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
 
 
-def read_delimited(data: bytes, name: str, reading: Reading) -> Grid:
+def read_delimited(data: bytes, name: str, reading: Reading, place: Place = "whole") -> Grid:
     """The cells of a CSV or similar file, all as text."""
     notes: list[str] = []
     data = _as_utf8(data, name, reading.encoding, notes)
-    separator = _separator(data, name, reading.separator)
-    if separator != "," and not reading.separator:
-        notes.append(f"Read cells separated by {_SEPARATORS.get(separator, repr(separator))}.")
-
-    if reading.header is None:
-        head = list(islice(_records(data, separator, name), HEAD))
-        rows = [[] if _declared(separator.join(row)) else row for _, row in head]
-        header = find_header(rows, name)
-        start = head[header][0]
-        if any(any(row) for row in rows[:header]):
-            notes.append(f"Took the column names from line {start}.")
-    else:
-        start = max(reading.header, 1)
-
+    separator, start = _layout(data, name, reading, notes)
     cells = _parse_regular(data, separator, start)
     if cells is None:
         cells = _parse_irregular(data, separator, start, name, notes)
@@ -53,7 +41,30 @@ def read_delimited(data: bytes, name: str, reading: Reading) -> Grid:
     labels, body = (
         ([None] * cells.width, cells) if reading.header == 0 else (cells.row(0), cells[1:])
     )
-    return trim(labels, body, locate, notes, point=separator == ",")
+    return trim(labels, body, locate, notes, separator == ",", place)
+
+
+def find_layout(head: bytes, name: str, reading: Reading) -> tuple[Reading, list[str]]:
+    """The separator and the header that a file's first lines show, with notes on them."""
+    notes: list[str] = []
+    separator, start = _layout(_as_utf8(head, name, reading.encoding, []), name, reading, notes)
+    return replace(reading, separator=separator, header=0 if reading.header == 0 else start), notes
+
+
+def _layout(data: bytes, name: str, reading: Reading, notes: list[str]) -> tuple[str, int]:
+    """The separator, and the line on which the table starts."""
+    separator = _separator(data, name, reading.separator)
+    if separator != "," and not reading.separator:
+        notes.append(f"Read cells separated by {_SEPARATORS.get(separator, repr(separator))}.")
+    if reading.header is not None:
+        return separator, max(reading.header, 1)
+    head = list(islice(_records(data, separator, name), HEAD))
+    rows = [[] if _declared(separator.join(row)) else row for _, row in head]
+    header = find_header(rows, name)
+    start = head[header][0]
+    if any(any(row) for row in rows[:header]):
+        notes.append(f"Took the column names from line {start}.")
+    return separator, start
 
 
 def _as_utf8(data: bytes, name: str, encoding: str | None, notes: list[str]) -> bytes:

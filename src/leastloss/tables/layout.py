@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from statistics import median_high
+from typing import Literal
 
 import polars as pl
 
@@ -18,9 +19,12 @@ _FOOT = 20
 """Totals and footnotes are looked for in this many."""
 
 Row = Sequence[str | None]
+Place = Literal["whole", "inner", "last"]
+"""Which rows of a file these are. Only the last can end in totals, which they cannot add up to."""
 
 _SUM = "(?:grand |overall )?totals?|sum|gesamt(?:summe)?|summe|totaal|totale"
 _MEAN = "average|mean"
+_TOTAL = f"(?i)(?:{_SUM}|{_MEAN}):?"
 _SUBTOTAL = r"(?i)^\s*sub[- ]?total\b"
 _FOOTNOTE = r"(?i)^(?:[*#(©]|[\w ]+:\s|(?:source|note|generated|exported|end of)\b|\W+$)"
 
@@ -52,7 +56,12 @@ def find_header(rows: Sequence[Row], name: str) -> int:
 
 
 def trim(
-    labels: Row, body: pl.DataFrame, locate: Callable[[int], str], notes: list[str], point: bool
+    labels: Row,
+    body: pl.DataFrame,
+    locate: Callable[[int], str],
+    notes: list[str],
+    point: bool,
+    place: Place = "whole",
 ) -> Grid:
     """The table under a header, without blank rows and columns, totals and footnotes."""
     labels = [" ".join(label.split()) if label else None for label in labels]
@@ -67,9 +76,9 @@ def trim(
         notes.append(f"Left out the subtotals, first on {locate(subtotal.arg_true()[0])}.")
     rows = (~blank & ~subtotal).arg_true()
     if body.width == 1 and len(rows):  # where a blank line is a missing value
-        rows = pl.int_range(rows[-1] + 1, eager=True)
-    elif body.width > 1:
-        rows = _without_foot(body, rows, locate, notes)
+        rows = pl.int_range(body.height if place == "inner" else rows[-1] + 1, eager=True)
+    elif body.width > 1 and place != "inner":
+        rows = _without_foot(body, rows, locate, notes, can_check=place == "whole")
     unbroken = rows.is_empty() or rows[-1] + 1 == len(rows)
     cells = body.head(len(rows)) if unbroken else body[rows]
     return Grid(labels, cells, lambda row: locate(rows[row]), point, notes)
@@ -102,7 +111,11 @@ def _is_data(row: Row, numeric_below: list[set[int]]) -> bool:
 
 
 def _without_foot(
-    body: pl.DataFrame, rows: pl.Series, locate: Callable[[int], str], notes: list[str]
+    body: pl.DataFrame,
+    rows: pl.Series,
+    locate: Callable[[int], str],
+    notes: list[str],
+    can_check: bool,
 ) -> pl.Series:
     """The rows, less the totals and footnotes that end them."""
     for _ in range(min(_FOOT, len(rows) - 1)):
@@ -113,9 +126,10 @@ def _without_foot(
         # A word that other rows have too is a category, such as "Average" beside "Good".
         labelled = bool(re.match(rf"(?i)(?:{_SUM}|{_MEAN})\b", label))
         labelled = labelled and (body[:, place].str.strip_chars() == label).sum() == 1
+        trusted = labelled and not can_check and re.fullmatch(_TOTAL, label)
         if cells.count() == 1 and place == 0 and _is_footnote(label, last - above[-1] > 1):
             notes.append(f"Left out the footnote on {locate(last)}.")
-        elif _is_total(cells, label if labelled else None, body, above):
+        elif trusted or _is_total(cells, label if labelled else None, body, above):
             notes.append(f"Left out the totals on {locate(last)}.")
         else:
             if labelled:
@@ -137,7 +151,7 @@ def _is_total(cells: pl.Series, label: str | None, body: pl.DataFrame, above: pl
         possible = cells.has_nulls() and numeric.all() and len(above) > 4
         return possible and all(_sums_up(cell, column, exactly=True) for cell, column in pairs)
     gaps = (not _blank(body[above, [i]]).any() for i in cells.is_null().arg_true())
-    if re.fullmatch(f"(?i)(?:{_SUM}|{_MEAN}):?", label) and any(gaps):
+    if re.fullmatch(_TOTAL, label) and any(gaps):
         return True
     mean = bool(re.fullmatch(f"(?i)(?:{_MEAN}):?", label))
     return any(_sums_up(cell, column, mean=mean) for cell, column in pairs)

@@ -22,7 +22,8 @@ __all__ = ["Reading", "read_table"]
 MAX_UNPACKED = 2 * 10**9
 """The most bytes that a gzip file or a workbook may unpack to."""
 
-_GZIP, _ZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+GZIP, _ZIP, _OLD_EXCEL, PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+WORKBOOKS = _ZIP, _OLD_EXCEL
 _NO_OPTIONS = Reading()
 
 
@@ -40,13 +41,13 @@ def read_table(source: Any, reading: Reading = _NO_OPTIONS) -> Table:
 
 
 def _read_bytes(data: bytes, name: str, reading: Reading) -> Grid:
-    if data.startswith(_GZIP):
+    if data.startswith(GZIP):
         data = _gunzip(data, name)
     if data.startswith(_ZIP):
         _check_zip(data, name)
-    if data.startswith((_ZIP, _OLD_EXCEL)):
+    if data.startswith(WORKBOOKS):
         return read_workbook(data, name, reading)
-    if data.startswith(_PARQUET) or data[:4] == data[-4:] == _PARQUET[:4]:
+    if data.startswith(PARQUET) or data[:4] == data[-4:] == PARQUET[:4]:
         return _read_parquet(data, name)
     return read_delimited(data, name, reading)
 
@@ -55,7 +56,7 @@ def _read_parquet(data: bytes, name: str) -> Grid:
     try:
         cells = pl.read_parquet(data)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise _damaged(name, "Parquet") from error
+        raise damaged(name, "Parquet") from error
     return Grid(cells.columns, cells)
 
 
@@ -66,7 +67,7 @@ def _gunzip(data: bytes, name: str) -> bytes:
             _check_size(file.seek(MAX_UNPACKED + 1), name)
         return gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
-        raise _damaged(name, "gzip") from error
+        raise damaged(name, "gzip") from error
 
 
 def _check_zip(data: bytes, name: str) -> None:
@@ -75,11 +76,11 @@ def _check_zip(data: bytes, name: str) -> None:
             _check_size(sum(member.file_size for member in archive.infolist()), name)
             # A member that understates its size fails its checksum.
             if archive.testzip():
-                raise _damaged(name, "xlsx")
+                raise damaged(name, "xlsx")
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
-        raise _damaged(name, "xlsx") from error
+        raise damaged(name, "xlsx") from error
 
 
 def _check_size(size: int, name: str) -> None:
@@ -90,7 +91,7 @@ def _check_size(size: int, name: str) -> None:
         )
 
 
-def _damaged(name: str, form: str) -> InputError:
+def damaged(name: str, form: str) -> InputError:
     return InputError(
         f"Cannot read {name} as {form}: it is damaged or cut short. Save or copy it again."
     )

@@ -42,11 +42,21 @@ class Table:
     A column is typed only when it is asked for, so one that a job does not use never stops it.
     """
 
-    def __init__(self, grid: Grid, name: str, path: Path | None, reading: Reading) -> None:
+    def __init__(
+        self,
+        grid: Grid,
+        name: str,
+        path: Path | None,
+        reading: Reading,
+        kinds: Mapping[str, Kind] | None = None,
+    ) -> None:
+        """`kinds` are those already decided, by other rows of the same table."""
         if grid.cells.is_empty():
             raise InputError(f"There are no rows of data in {name}.")
         self.name = name
+        self.sources = [path] if path else []  # which no output may overwrite
         self.path = path
+        self.n_read = self.n_sampled = grid.cells.height  # they differ only in a `Digest`
         self.n_rows = grid.cells.height
         self.names, self._shared_labels = column_names(grid.labels)
         self._grid = grid
@@ -54,6 +64,7 @@ class Table:
         self.reading = replace(reading, text=[self.find(name) for name in reading.text or ()])
         self._usual = cache(partial(usual_convention, grid.cells))
         self._values: dict[tuple[str, Kind | None], pl.Series] = {}
+        self.kinds = dict(kinds or {})
         self._remarks: dict[str, list[str]] = {}
 
     @property
@@ -97,11 +108,14 @@ class Table:
                 f"More than one column of {self.name} is called {self._shared_labels[name]!r}. "
                 f"Rename them, or leave them out with --ignore {','.join(twins)!r}."
             )
+        asked, kind = kind, kind or self.kinds.get(name)
         if (name, kind) not in self._values:
             remarks: list[str] = []
             values = self._read(name, kind, self.reading, remarks.append)
             self._values[name, kind] = self._values[name, _KINDS[values.dtype]] = values
             self._remarks.setdefault(name, []).extend(remarks)
+            if asked is None:
+                self.kinds[name] = _KINDS[values.dtype]
         return self._values[name, kind]
 
     def columns(
