@@ -1,0 +1,1 @@
+"""Recommend items to users, from ratings or from events."""
