@@ -83,8 +83,8 @@ def predict(n, d, k):
     rows, centres, models = X[:n], X[:k].copy(), {}
 
     def predicted(kind):
-        if kind not in models:  # fitted while warming up, to one row in each cluster
-            models[kind] = kind(k, init=centres, n_init=1).fit(centres)
+        if kind not in models:  # fitted while warming up, to rows that leave the centres in place
+            models[kind] = kind(k, init=centres, n_init=1).fit(np.vstack([centres, centres]))
         return models[kind].predict(rows)
 
     peers = [

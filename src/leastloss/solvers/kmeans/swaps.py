@@ -6,7 +6,9 @@ it, and let all settle again. Keep the result if it is better, and go on while t
 Fritzke's breathing k-means, with measured gains and Ward's costs to choose the clusters.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -20,7 +22,8 @@ _WORTHWHILE = 0.02  # of an average cluster's cost: a smaller gain does not prol
 _HOPE = 5.0  # neighbours take over part of a lost centre's rows, so Ward's cost is too high
 _BREATH = 3  # clusters split in a try, unless more are sure to gain
 _SETTLING = 5  # Lloyd's steps before the joining
-_PATIENCE, _MOST_TRIES = 3, 50
+_PATIENCE = 3  # fruitless tries in a row that end the search
+_MOST_MOVES = 50
 
 
 @dataclass(frozen=True)
@@ -32,24 +35,28 @@ class Splits:
 
 
 def swap(partition: Partition, found: Solution, steps: Steps) -> Solution:
-    k, failures, splits = len(found.centres), 0, None
-    for _ in range(_MOST_TRIES if k > 1 else 0):
-        splits = splits or best_splits(partition, partition.clusters(found.centres))
-        ranked = np.argsort(-splits.gains, kind="stable")
-        losses = np.sort(cheapest_merges(given(found.centres), given(found.weights))[0])
-        n_sure = np.count_nonzero(splits.gains[ranked[: k // 2]] > losses[1::2])
-        hopeful = ranked[splits.gains[ranked] * _HOPE > losses[0]]
-        chosen = hopeful[failures * _BREATH :][: max(n_sure, _BREATH)]
-        if not len(chosen):
+    best, k = found, len(found.centres)
+    steps = replace(steps, gain=max(steps.gain, _WORTHWHILE / k / 8))
+    for _ in range(_MOST_MOVES if k > 1 else 0):
+        splits = best_splits(partition, partition.clusters(found.centres))
+        for chosen in islice(_worth_splitting(found, splits.gains), _PATIENCE):
+            tried = _breathe(partition, found, splits, chosen, steps)
+            best = min(best, tried, key=lambda solution: solution.cost)
+            if tried.cost < found.cost * (1 - _WORTHWHILE / k):
+                found = tried
+                break
+        else:
             break
-        tried = _breathe(partition, found, splits, chosen, steps)
-        helped = tried.cost < found.cost * (1 - _WORTHWHILE / k)
-        if tried.cost < found.cost:
-            found, splits = tried, None
-        failures = 0 if helped else failures + 1
-        if failures == _PATIENCE:
-            break
-    return found
+    return best
+
+
+def _worth_splitting(found: Solution, gains: Floats) -> Iterator[Ints]:
+    """Clusters whose split might pay for a join, a few at a time and the likeliest first."""
+    ranked = np.argsort(-gains, kind="stable")
+    losses = np.sort(cheapest_merges(given(found.centres), given(found.weights))[0])
+    n_sure = np.count_nonzero(gains[ranked[: len(gains) // 2]] > losses[1::2])
+    hopeful, size = ranked[gains[ranked] * _HOPE > losses[0]], max(int(n_sure), _BREATH)
+    return (hopeful[first : first + size] for first in range(0, len(hopeful), size))
 
 
 def _breathe(
