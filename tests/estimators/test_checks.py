@@ -2,7 +2,7 @@
 
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from leastloss import HuberRegressor, LinearRegression, QuantileRegressor, Ridge, Scaler
+from leastloss import HuberRegressor, KMeans, LinearRegression, QuantileRegressor, Ridge, Scaler
 
 
 def weights_are_not_repeats(reason):
@@ -24,6 +24,8 @@ ESTIMATORS = [
     (Scaler("range"), {}),
     (QuantileRegressor(), {}),
     (HuberRegressor(), {}),
+    (KMeans(2), weights_are_not_repeats("Seeds are drawn in row order.")),
+    (KMeans("auto"), weights_are_not_repeats("Seeds are drawn in row order.")),
 ]
 
 FAILURES = {repr(estimator): failures for estimator, failures in ESTIMATORS}

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
-from leastloss import HuberRegressor, LinearRegression, QuantileRegressor, Ridge, Scaler
+from leastloss import HuberRegressor, KMeans, LinearRegression, QuantileRegressor, Ridge, Scaler
 
 
 def method(name):
@@ -72,6 +72,10 @@ SUBJECTS = [
     Subject(QuantileRegressor(), "number", shape=(12, 60)),
     Subject(HuberRegressor(), "number"),
     Subject(HuberRegressor(), "number", shape=(12, 60)),
+    Subject(KMeans(3, random_state=0), None, nearest_distance, lacks=("column scale",), blobs=True),
+    Subject(
+        KMeans("auto", random_state=0), None, nearest_distance, lacks=("column scale",), blobs=True
+    ),
 ]
 
 WEIGHTED = {"repeats", "zero weight", "weight scale"}

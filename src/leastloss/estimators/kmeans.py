@@ -21,7 +21,6 @@ from leastloss.estimators.parameters import require_choice, require_number
 from leastloss.kernels.distances import distances
 from leastloss.kernels.nearest import nearest
 from leastloss.rows.base import Block, Rows
-from leastloss.rows.memory import MemoryRows
 from leastloss.rows.threads import serial_blas
 from leastloss.solvers.kmeans.elbow import Elbow
 from leastloss.solvers.kmeans.lloyd import Solution, Steps, lloyd
@@ -88,7 +87,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres, and label the rows."""
         self._check_parameters()
-        rows = self._rows(X, sample_weight, fitting=True)
+        rows = inputs.rows(self, X, sample_weight, fitting=True)
         most = self.max_clusters if self.n_clusters == "auto" else int(self.n_clusters)
         if self.n_clusters != "auto" and rows.n_rows < most:
             raise InputError(f"n_samples={rows.n_rows} should be >= n_clusters={most}.")
@@ -121,7 +120,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the cost of the centres on these rows."""
-        rows = self._rows(X, sample_weight, fitting=False)
+        rows = inputs.rows(self, X, sample_weight, fitting=False)
         column_moments(rows)  # refuses what has no cost
         centres = np.asarray(self.cluster_centers_, np.float64)
         return -Partition(rows, len(centres)).clusters(centres).cost
@@ -168,14 +167,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             raise InputError("init contains NaN, infinity or a number too large to square.")
         return centres
 
-    def _rows(self, X: Any, sample_weight: Any, *, fitting: bool) -> Rows:
-        X = inputs.matrix(self, X, fitting=fitting)
-        return MemoryRows(X, weights=inputs.weights(sample_weight, X.shape[0]))
-
     def _each_row(
         self, X: Any, answer: Callable[[Floats, Floats], Any], is_sound: Callable[[Any], Any]
     ) -> NDArray[Any]:
-        rows = self._rows(X, None, fitting=False)
+        rows = inputs.rows(self, X, fitting=False)
         centres = np.asarray(self.cluster_centers_, np.float64)
 
         def of_block(block: Block) -> NDArray[Any]:
