@@ -6,10 +6,20 @@ import matplotlib
 import numpy as np
 import pytest
 
-from leastloss.views.canvas import WIDE
+from leastloss.views.canvas import NARROW, WIDE, colours
 from leastloss.views.charts import as_svg
-from leastloss.views.summary import Axis, Estimate, Estimates, Plot, Series
-from tests.views.summaries import saying
+from leastloss.views.plots import draw_plot
+from leastloss.views.summary import (
+    Axis,
+    Bars,
+    Estimate,
+    Estimates,
+    Heatmap,
+    Histogram,
+    Plot,
+    Series,
+)
+from tests.views.summaries import clusters, gallery, saying
 
 
 def plot(x, y, log=False, **series):
@@ -80,3 +90,57 @@ def test_the_users_settings_neither_matter_nor_change():
         with ThreadPoolExecutor(4) as pool:
             assert set(pool.map(as_svg, [chart] * 4, ["chart"] * 4)) == {expected}
         assert matplotlib.rcParams.copy() == before
+
+
+@pytest.mark.parametrize("text", ["<script>", "$x^$", "_hidden"])
+def test_every_other_kind_of_chart_shows_labels_as_they_are(text):
+    shown = {section.title: section.exhibits[0] for section in gallery(text).sections}
+    for title in "Histogram", "Bars", "Dates", "Arrows", "Confusion":
+        assert texts(shown[title]).count(text) >= 1
+
+
+@pytest.mark.parametrize(
+    "chart",
+    [
+        Bars(Axis("x"), [], {}),
+        Bars(Axis("x", log=True), ["a", "b"], {"": [None, 0]}),
+        Histogram(Axis("x"), Axis("y"), [], []),
+        Histogram(Axis("x"), Axis("y"), [1, 1], [0]),
+        Heatmap("y", "x", [], [], []),
+        Heatmap("y", "x", ["a"], ["b", "c"], [[None, 0]]),
+        plot([], [], mark="arrows"),
+        plot([0, math.nan], [0, 1], mark="arrows"),
+    ],
+)
+def test_an_empty_chart_still_has_its_axis(chart):
+    assert "x" in texts(chart)
+
+
+@pytest.mark.parametrize(
+    ("days", "tick"), [(0, "1 Jan 2020"), (20, "Jan 2020"), (500, "Jan 2021"), (9000, "2030")]
+)
+def test_dates_are_ticked_in_a_unit_that_suits_their_span(days, tick):
+    chart = Plot(Axis("", dates=True), Axis(""), [Series("", [18262, 18263 + days], [0, 1])])
+    assert any(text.endswith(tick) for text in texts(chart))
+
+
+def test_a_heatmap_writes_its_numbers_alike():
+    chart = Heatmap("", "", ["a"], ["b", "c", "d"], [[0.91234, -0.00123, None]])
+    assert set(texts(chart)) == {"a", "b", "c", "d", "0.91", "0.00"}
+
+
+def test_a_hundred_clusters_have_their_own_colours_no_legend_and_a_small_file():
+    assert len(set(colours(100))) == 100
+    assert "Cluster 0" in texts(clusters(6))
+    assert "Cluster 0" not in texts(clusters(100))
+    assert len(as_svg(clusters(100), "chart", WIDE)) < 250_000
+
+
+def test_names_crowded_into_a_corner_overlap_nothing_and_stay_inside():
+    names = [f"line {number}" for number in range(2180, 2185)]
+    chart = plot([0, 0.1, 0.2, 0.1, 0, 10], [0, 0.1, 0, 0.3, 0.2, 10], names=names)
+    axes = draw_plot(chart, NARROW)
+    centres = np.array([axes.transData.transform(text.xy) + text.xyann for text in axes.texts])
+    apart = (np.abs(centres[:, None] - centres) >= [55, 12]).any(axis=2)
+    assert apart.sum() == 5 * 4
+    assert (centres - [27, 6] > axes.bbox.min).all()

@@ -12,7 +12,7 @@ def number(value: float | None, style: Style = "number") -> str:
     """Write `value` to about four significant digits, but never round a whole digit away."""
     if value is None or math.isnan(value):
         return MISSING
-    if math.isinf(value):
+    if math.isinf(100 * value if style == "percent" else value):
         return "∞" if value > 0 else "-∞"
     match style:
         case "number":

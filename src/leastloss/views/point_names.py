@@ -8,7 +8,7 @@ from leastloss.views.canvas import CHARACTER, LINE, MUTED
 from leastloss.views.text import plain, shortened
 
 _DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
-_GAPS = (5, 16, 32, 50)  # between a point and its name; beyond the first, a line joins them
+_GAPS = (5, 16, 32, 48, 64, 80)  # between a point and its name; beyond the first, a line joins them
 _BACKING = {"facecolor": "white", "alpha": 0.65, "linewidth": 0, "pad": 0.5}
 
 
