@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Annotated
 
 import typer
 
@@ -17,8 +18,26 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _name in sorted((module.name for module in iter_modules(commands.__path__)), key=_ORDER.index):
-    app.command(_name)(getattr(import_module(f"leastloss.cli.commands.{_name}"), _name))
+    _command = getattr(import_module(f"leastloss.cli.commands.{_name}"), _name)
+    app.command(_name, short_help=_command.__doc__.partition("\n\n")[0])(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"leastloss {version('leastloss')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
-    app()
+    app(prog_name="leastloss")

@@ -37,14 +37,23 @@ def job(declaration: Callable[..., None]) -> Callable[..., None]:
                     if path:
                         progress.report(f"Writing {path.name}")
                         write(path)
-            if json:
-                typer.echo(result.to_json())
-            else:
-                from leastloss.views.terminal import print_summary
-
-                print_summary(result.summary)
+            _print(result, json)
 
     return with_options(command, declaration, OUTPUTS | READING)
+
+
+def _print(result: "leastloss.Result", json: bool) -> None:
+    from leastloss.views.terminal import print_summary
+
+    try:
+        if json:
+            typer.echo(result.to_json())
+        else:
+            print_summary(result.summary)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write standard output: {error.strerror}.") from error
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

@@ -37,7 +37,8 @@ def read_formula(table: Table, text: str, ignore: Names, taken: Collection[str])
     except InputError:
         if not taken:
             raise
-        return Formula.parse(text, feature_names(table, None, ignore, ()))  # it may name one
+        unnamed = [name for name in taken if name not in text]  # it may name one of them
+        return Formula.parse(text, feature_names(table, None, ignore, unnamed))
 
 
 def finite_numbers(table: Table, name: str) -> Floats:

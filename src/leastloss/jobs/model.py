@@ -32,7 +32,8 @@ def row_by_row(
     columns = columns_for(table, design)
     n_batches = 1 + table.n_rows * len(design.terms) // _BATCH_NUMBERS
     batches = map(columns.take, np.array_split(np.arange(table.n_rows), n_batches))
-    answered = pl.concat(pl.DataFrame(answers(batch), nan_to_null=True) for batch in batches)
+    with np.errstate(all="ignore"):  # a row far enough out to overflow has a note that says so
+        answered = pl.concat(pl.DataFrame(answers(batch), nan_to_null=True) for batch in batches)
     return beside_input(table, answered.with_columns(design.remarks(columns)))
 
 

@@ -1,10 +1,12 @@
 """The model file: a zip of one JSON document and `.npy` arrays. Opening it runs no code."""
 
 import io
+import warnings
 import zipfile
 import zlib
 from importlib import import_module
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, BinaryIO, Literal
 
 import msgspec
@@ -13,7 +15,7 @@ import numpy as np
 from leastloss.errors import InputError
 from leastloss.jobs.model import Model
 from leastloss.tables.write import whole_file
-from leastloss.views.summary import Summary
+from leastloss.views.summary import Grid, Summary
 
 FORMAT_VERSION = 1
 MAX_UNPACKED = 4 * 10**9
@@ -69,13 +71,14 @@ def read_model(path: Path | str) -> tuple[Model, Summary, list[str]]:
 
 def _read(file: BinaryIO, name: str) -> tuple[Model, Summary, list[str]]:
     try:
-        with zipfile.ZipFile(file) as archive:
+        # NumPy parses an array's header as a Python literal, and only warns of some odd ones.
+        with zipfile.ZipFile(file) as archive, warnings.catch_warnings(action="ignore"):
             return _unpack(archive, name)
     except InputError:
         raise
     except (
         zipfile.BadZipFile, zlib.error, EOFError, KeyError, MemoryError, OSError, OverflowError,
-        RuntimeError, ValueError, msgspec.DecodeError,
+        RuntimeError, SyntaxError, TokenError, TypeError, ValueError, msgspec.DecodeError,
     ) as error:  # fmt: skip
         raise InputError(
             f"{name} is not a leastloss model file, or it is damaged ({str(error)[:200]}). "
@@ -113,6 +116,14 @@ def _unpack(archive: zipfile.ZipFile, name: str) -> tuple[Model, Summary, list[s
         return array
 
     document = msgspec.json.decode(text, type=_Document)
+    _require_whole_rows(document.summary)
     fitted = import_module(f"leastloss.jobs.{document.job}.model").Fitted
     model = msgspec.json.decode(document.model, type=fitted, dec_hook=fetch)
     return model, document.summary, document.missing
+
+
+def _require_whole_rows(summary: Summary) -> None:
+    exhibits = [exhibit for section in summary.sections for exhibit in section.exhibits]
+    for grid in summary.highlights, summary.terms, *exhibits:
+        if isinstance(grid, Grid) and any(len(row) != len(grid.headings) for row in grid.rows):
+            raise ValueError("a table's rows do not fit its headings")

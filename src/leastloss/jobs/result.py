@@ -54,7 +54,8 @@ class Result:
         if not (grid := self.summary.terms):
             return pl.DataFrame()
         schema = {h.label: pl.String if h.style == "text" else pl.Float64 for h in grid.headings}
-        return pl.DataFrame(grid.rows, schema, orient="row", strict=False)
+        columns = {h.label: [row[at] for row in grid.rows] for at, h in enumerate(grid.headings)}
+        return pl.DataFrame(columns, schema, strict=False)
 
     def rows(self) -> pl.DataFrame:
         """What `-o` writes: the job's answer for the rows that it was given."""

@@ -103,5 +103,7 @@ def within_noise(losses: Floats, weights: Floats | None = None, margin: float = 
         losses = losses * (weights / weights.mean())
     means = losses.mean(axis=1)
     best = means.argmin()
-    noise = (losses - losses[best]).std(axis=1, ddof=1) / np.sqrt(losses.shape[1])
+    gaps = losses - losses[best]
+    unit = np.abs(gaps).max(axis=1) + np.finfo(float).tiny  # in which their squares are finite
+    noise = unit * (gaps / unit[:, None]).std(axis=1, ddof=1) / np.sqrt(losses.shape[1])
     return means - means[best] <= np.clip(2 * noise, margin * means[best], means[best])

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 import leastloss
 from leastloss.cli.options import OUTPUT, READING, Table, with_options
@@ -11,6 +11,16 @@ from leastloss.cli.running import check_outputs, given, plain_errors
 def _declaration(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file that --save wrote.")],
     table: Table,
+    restore: Annotated[
+        bool | None,
+        Option("--restore", help="For reduce: turn pc1, pc2… back into the original columns."),
+    ] = None,
+    top: Annotated[
+        int | None, Option(metavar="N", help="For recommend: how many items for each user.")
+    ] = None,
+    fundamentals: Annotated[
+        Path | None, Option(metavar="TABLE", help="For forecast: the latest company reports.")
+    ] = None,
 ) -> None:
     """Apply a saved model to a table. Without -o, the rows go to standard output as CSV.
 
@@ -24,7 +34,8 @@ def _command(model: Path, table: Path, output: Path | None, **options: Any) -> N
     from leastloss.tables.write import write_table
 
     with plain_errors():
-        check_outputs([model, table], output)
+        others = [value for value in options.values() if isinstance(value, Path)]
+        check_outputs([model, table, *others], output)
         write_table(leastloss.predict(model, table, **given(options)), output)
 
 

@@ -45,8 +45,10 @@ def candidates_for(task: Task) -> list[Candidate]:
     few_clusters = task.clusters is not None and len(np.unique(task.clusters[:, 0])) < 5
     if len(task) < FEWEST_TO_CHOOSE or few_clusters or not (plain := task.design(tame=False)).terms:
         return [Candidate()]
-    worth_trying = isinstance(task.loss, Squared), task.design(tame=True) != plain, task.y.min() > 0
-    changes = product(*({False, bool(worth)} for worth in worth_trying))
+    squared, wide = isinstance(task.loss, Squared), len(plain.terms) >= len(task) - 1
+    ridge = {squared} if wide else {False, squared}  # least squares would pass through every row
+    tame = {False, task.design(tame=True).notes != plain.notes}
+    changes = product(ridge, tame, {False, bool(task.y.min() > 0)})
     return [Candidate(*change) for change in sorted(changes, key=lambda c: (sum(c), c))]
 
 
@@ -98,12 +100,12 @@ def fit(
 
     coefs = np.atleast_2d(estimator.coef_)[:, : len(steps)] / steps
     models = []
-    for log, y, coef, intercept in zip(
-        logs, Y.T, coefs, np.ravel(estimator.intercept_), strict=True
-    ):
+    for log, coef, intercept in zip(logs, coefs, np.ravel(estimator.intercept_), strict=True):
         model = Fitted(design, coef, float(intercept), log)
-        if log and squared:  # Duan's smearing; a quantile of the log needs no correction
-            model = replace(model, correction=float(task.mean(np.exp(y - X @ coef - intercept))))
+        if log and squared:  # a quantile of the log needs no correction
+            # A ratio of means: one row far above its fit can double Duan's mean of ratios.
+            ratio = task.mean(task.y) / task.mean(model.from_features(X))
+            model = replace(model, correction=float(ratio))
         models.append(model)
     return models, estimator
 

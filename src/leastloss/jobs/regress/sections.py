@@ -15,7 +15,13 @@ from leastloss.jobs.regress import intervals
 from leastloss.jobs.regress.candidates import predict_with_each, with_a_column
 from leastloss.jobs.regress.model import LEVEL
 from leastloss.jobs.regress.study import Solution, Study
-from leastloss.jobs.regress.summary import SCORE_LABELS, effect_style, largest_effects, scores
+from leastloss.jobs.regress.summary import (
+    SCORE_LABELS,
+    effect_style,
+    has_linked_terms,
+    largest_effects,
+    scores,
+)
 from leastloss.jobs.validation import Validation
 from leastloss.jobs.warnings import as_notes
 from leastloss.solvers.losses import Absolute, Squared
@@ -56,6 +62,8 @@ def _effects(study: Study, least_squares: Solution) -> Iterator[Section]:
             "deviation for a number, or from the reference for a category. These are associations, "
             "not proven causes."
         )
+        if has_linked_terms(study):
+            text += " The terms of one curve or interaction move together, so read them together."
         if any(estimate.low is not None for estimate in shown):
             text += " Bars are 95% intervals."
         if beside:
@@ -70,6 +78,8 @@ def _effects(study: Study, least_squares: Solution) -> Iterator[Section]:
 def _fit(study: Study, validation: Validation) -> Iterator[Section]:
     task, predicted = study.sample, validation.honest
     errors, ends = task.y - predicted, [predicted.min(), predicted.max()]
+    if study.is_exact:
+        return
     half, most = np.quantile(np.abs(errors), [0.5, 0.9])
     across = Axis(f"Predicted {task.name}")
     yield Section(
@@ -95,7 +105,7 @@ def _fit(study: Study, validation: Validation) -> Iterator[Section]:
 
 def _coverage(study: Study, validation: Validation) -> Iterator[Section]:
     task, levels = study.sample, [0.5, 0.6, 0.7, 0.8, 0.9, LEVEL]
-    if len(task) < 20:
+    if len(task) < 20 or study.is_exact:
         return
     inside = [intervals.covered(task.y, study.candidates, validation, level) for level in levels]
     fifths = np.array_split(np.argsort(validation.honest), 5)
@@ -104,8 +114,8 @@ def _coverage(study: Study, validation: Validation) -> Iterator[Section]:
     yield Section(
         "Do the intervals hold?",
         f"Each prediction comes with a {LEVEL:.0%} interval, made from held-out errors. It held "
-        f"the actual {task.name} for {number(inside[-1].mean(), 'percent')} of unseen rows, and for "
-        f"{number(min(by_fifth), 'percent')} to {number(max(by_fifth), 'percent')} within "
+        f"the actual {task.name} for {number(inside[-1].mean(), 'percent')} of unseen rows, and "
+        f"for {number(min(by_fifth), 'percent')} to {number(max(by_fifth), 'percent')} within "
         "each fifth of them, from the lowest predictions to the highest.",
         [
             Plot(
@@ -124,7 +134,7 @@ def _coverage(study: Study, validation: Validation) -> Iterator[Section]:
 
 def _influence(study: Study, fitted: Solution, locate: Callable[[int], str]) -> Iterator[Section]:
     task, model = study.task, fitted.model
-    if fitted.terms["std_error"].is_null().all():
+    if fitted.terms["std_error"].is_null().all() or study.is_exact:
         return
     X, y = model.design.matrix(task.columns), np.log(task.y) if model.log else task.y
     residual, leverage, distance = (
@@ -138,15 +148,20 @@ def _influence(study: Study, fitted: Solution, locate: Callable[[int], str]) -> 
     headings = ["Actual", "Fitted", "Leverage", "Cook's distance"]
     strong = int((distance > 0.5).sum())
     verdict = (
-        f"{strong} {'row does' if strong == 1 else 'rows do'}: check for mistakes there."
+        f"{strong} {'row is' if strong == 1 else 'rows are'} above it: check for mistakes there."
         if strong
-        else "None does."
+        else "No row is above it; these come closest."
     )
+    if len(alone := task.columns.rows[np.isnan(distance) & (leverage > 0.99)]):
+        verdict += (
+            " A row of leverage 1 decides a coefficient alone and has no distance: "
+            + ", ".join(locate(int(row)) for row in alone[:3])
+            + (f" and {len(alone) - 3:,} more." if len(alone) > 3 else ".")
+        )
     yield Section(
         "Rows that pull the fit",
         "A row pulls a least-squares fit when it is both unusual (leverage) and badly fitted "
-        "(residual). With a Cook's distance above 0.5 it moves the coefficients by itself. "
-        + verdict,
+        "(residual). Cook's distance joins the two, and 0.5 is the usual limit. " + verdict,
         [
             Plot(
                 Axis("Leverage"),

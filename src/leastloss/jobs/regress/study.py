@@ -74,8 +74,9 @@ class Study:
     def run(cls, task: Task, rng: np.random.Generator, **settings: Any) -> "Study":
         if task.formula:
             task.design(tame=False)  # a fault in the formula is not a fault of some fold
-        sample = _with_huber_scale(task.take(at_most(MOST_TO_VALIDATE, len(task), rng)))
+        sample = task.take(at_most(MOST_TO_VALIDATE, len(task), rng))
         candidates = [c for c in candidates_for(sample) if not c.log or task.y.min() > 0]
+        sample = _with_huber_scale(sample, candidates[0])
         try:
             validation, why = _validate(sample, candidates, rng), None
         except _TooFewRows as error:
@@ -84,17 +85,23 @@ class Study:
         progress.report("Fitting")
         chosen = candidates[validation.chosen if validation else 0]
         solution = Solution.of(task, task.design(chosen.tame), chosen, **settings)
+        if settings.get("solver") == "gradient":
+            _require_convergence(solution.estimator)
         if validation:
-            missed = intervals.misses(
-                sample.y, validation.predictions[validation.chosen], chosen.log
-            )
-            model = msgspec.structs.replace(solution.model, misses=intervals.bounds(missed, LEVEL))
-            solution = replace(solution, model=model)
+            held_out = validation.predictions[validation.chosen]
+            reach = intervals.reach(sample.y, held_out, chosen.log, LEVEL)
+            solution = replace(solution, model=msgspec.structs.replace(solution.model, reach=reach))
         return cls(task, sample, candidates, validation, why, solution)
 
     @property
     def chosen(self) -> Candidate:
         return self.candidates[self.validation.chosen if self.validation else 0]
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the held-out errors are no more than rounding."""
+        y, validation = self.sample.y, self.validation
+        return bool(validation and np.abs(y - validation.honest).max() < 1e-9 * y.std())
 
     @cached_property
     def baseline(self) -> Floats:
@@ -132,14 +139,25 @@ def _validate(task: Task, candidates: list[Candidate], rng: np.random.Generator)
         return cross_validate(folds, fit_and_predict, choose_on if len(candidates) > 1 else None)
 
 
-def _with_huber_scale(task: Task) -> Task:
+def _require_convergence(estimator: Any) -> None:
+    """The errors and standard errors are those of the optimum, so nothing short of it will do."""
+    if estimator.n_iter_ >= estimator.max_iter:
+        remedy = "--solver" if estimator.learning_rate == "auto" else "--learning-rate"
+        raise InputError(
+            f"Gradient descent had not converged after {estimator.max_iter:,} steps. "
+            f"Leave out {remedy}."
+        )
+
+
+def _with_huber_scale(task: Task, simplest: Candidate) -> Task:
     """Huber losses compare only at one scale: that of the simplest candidate's errors."""
     if not isinstance(task.loss, Huber):
         return task
     with as_notes():
-        [predictions] = predict_with_each(candidates_for(task)[:1], task, task)
+        [predictions] = predict_with_each([simplest], task, task)
     errors = task.y - predictions
     loss = task.loss.scaled_to(errors, task.weights)
-    if loss.scale <= 1e-9 * task.y.std():  # most rows are fitted exactly, and every loss would be 0
-        loss = replace(loss, scale=float(task.mean(np.abs(errors))))
-    return replace(task, loss=loss)
+    # Where most rows, or all, are fitted exactly, that scale would make every loss 0.
+    scales = loss.scale, task.mean(np.abs(errors)), task.y.std()
+    scale = next(scale for scale in scales if scale >= 1e-9 * task.y.std())
+    return replace(task, loss=replace(loss, scale=float(scale)))

@@ -9,16 +9,17 @@ from leastloss.jobs import effects
 from leastloss.jobs.exhibits import grid_of, metric
 from leastloss.jobs.regress import intervals
 from leastloss.jobs.regress.model import LEVEL
+from leastloss.jobs.regress.notes import notes_on
 from leastloss.jobs.regress.study import Solution, Study
 from leastloss.jobs.regress.task import Task
 from leastloss.jobs.validation import within_noise
 from leastloss.solvers.losses import Absolute, Loss, Quantile, Squared
-from leastloss.tables.features.wording import listing
 from leastloss.tables.table import Table
 from leastloss.views.numbers import number
 from leastloss.views.summary import Estimate, Metric, Style, Summary
 
 _HIGHLIGHTS = 6
+_FEWEST_TO_JUDGE = 10
 
 
 def summarise(study: Study, table: Table, notes: list[str]) -> Summary:
@@ -34,7 +35,7 @@ def summarise(study: Study, table: Table, notes: list[str]) -> Summary:
         metrics=list(_metrics(study)),
         baseline_label=f"always the {task.loss.constant_name}",
         highlights=highlights if shown else None,
-        notes=[*table.notes, *notes, *solution.model.design.decisions(), *_notes(study)],
+        notes=[*table.notes, *notes, *notes_on(study, table)],
         terms=grid_of(solution.terms),
     )
 
@@ -93,75 +94,60 @@ def _metrics(study: Study) -> Iterator[Metric]:
 def _answer(study: Study, shown: list[Estimate]) -> Iterator[str]:
     task, model, constant = study.sample, study.solution.model, study.task.loss.constant_name
     if not model.design.terms:
+        if not task.formula:
+            yield f"There is no column to predict {task.name} from."
         value = number(model.from_features(np.empty((1, 0)))[0])
-        yield f"Under {task.loss.name} loss the best constant is {value}, the {constant}."
-        return
-    if study.validation is None:
+        loss = task.loss.name.replace("huber", "Huber")
+        yield f"Under {loss} loss the best constant is {value}, the {constant}."
+    elif study.validation is None:
         yield f"The model of {task.name} was fitted, but there are too few rows to validate it."
-        return
+    elif study.is_exact:
+        yield (
+            f"The model predicts {task.name} exactly, even on rows that it had not seen. If that "
+            f"is a surprise, a column was probably computed from {task.name}: leave it out."
+        )
+    else:
+        both = np.array([study.validation.honest, study.baseline])
+        yield _comparison(task, both)
+        yardsticks: list[Loss] = [task.loss, *[Absolute()] * isinstance(task.loss, Squared)]
+        if len(task) < _FEWEST_TO_JUDGE:
+            yield f"With only {len(task)} rows, both figures are rough."
+        elif all(within_noise(loss(task.y - both), task.weights)[1] for loss in yardsticks):
+            yield "That is not clearly better."
+        elif shown:
+            yield from _strongest_effect(study, shown[0])
 
-    both = np.array([study.validation.honest, study.baseline])
-    ours, naive = scores(task, both)["mae"]
+
+def _comparison(task: Task, both: Floats) -> str:
+    constant = task.loss.constant_name
     if isinstance(task.loss, Quantile) and task.loss.quantile != 0.5:
         ours, naive = scores(task, both)["quantile_loss"]
-        yield (
+        return (
             f"On rows that it had not seen, the model of the {constant} of {task.name} has a "
             f"quantile loss of {number(ours)}, against {number(naive)} for a constant."
         )
-    else:
-        yield (
-            f"On rows that it had not seen, the model misses {task.name} by {number(ours)} on "
-            f"average, against {number(naive)} for always guessing the {constant}."
-        )
-    errors = task.y - both
-    yardsticks: list[Loss] = (
-        [task.loss, Absolute()] if isinstance(task.loss, Squared) else [task.loss]
+    ours, naive = scores(task, both)["mae"]
+    return (
+        f"On rows that it had not seen, the model misses {task.name} by {number(ours)} on "
+        f"average, against {number(naive)} for always guessing the {constant}."
     )
-    if all(within_noise(loss(errors), task.weights)[1] for loss in yardsticks):
-        yield "That is not clearly better: these columns do little to predict it."
-    elif shown:
-        size = number(abs(shown[0].value), effect_style(study.solution))
+
+
+def _strongest_effect(study: Study, effect: Estimate) -> Iterator[str]:
+    if effect.low is not None and effect.high is not None and effect.low <= 0 <= effect.high:
+        yield "No one column's effect is certain, with the others held equal."
+    elif not has_linked_terms(study):
+        size = number(abs(effect.value), effect_style(study.solution))
         yield (
-            f"The strongest effect: {shown[0].label} goes with {task.name} "
-            f"{'higher' if shown[0].value > 0 else 'lower'} by {size}, other things equal."
+            f"The strongest effect: {effect.label} goes with {study.task.name} "
+            f"{'higher' if effect.value > 0 else 'lower'} by {size}, other things equal."
         )
 
 
-def _notes(study: Study) -> Iterator[str]:
-    task, solution, chosen = study.task, study.solution, study.chosen
-    method, design = chosen.describe(task), solution.model.design
-    if len(study.candidates) > 1:
-        yield f"Chose {method}: the simplest of {len(study.candidates)} within noise of the best."
-    else:
-        yield f"Fitted {method}" + (f": {task.formula.text}" if task.formula else ".")
-    if chosen.log and isinstance(task.loss, Squared):
-        factor = number(solution.model.correction)
-        yield f"Predictions are of {task.name} itself, multiplied by {factor} to make them means."
-    elif chosen.log:
-        yield f"Predictions are of {task.name} itself, not of its logarithm."
-
-    if study.validation is None:
-        yield f"Not validated, since a fold is too small for the formula: {study.why_unvalidated}"
-    else:
-        yield (
-            f"Errors are from {study.validation.folds.max() + 1}-fold cross-validation"
-            + (f" on a random {len(study.sample):,} rows" if len(study.sample) < len(task) else "")
-            + (", holding out whole clusters" if task.clusters is not None else "")
-            + (", with the choice made afresh in each fold." if len(study.candidates) > 1 else ".")
-        )
-
-    if chosen.ridge:
-        yield "Ridge shrinks the coefficients, so they have no valid standard errors."
-    elif solution.terms["std_error"].is_null().all():
-        yield "There are no standard errors: too few rows lie off the fit to estimate them."
-    elif task.clusters is not None:
-        counts = " and ".join(f"{len(np.unique(way)):,}" for way in task.clusters.T)
-        yield f"Standard errors allow for dependence within {counts} clusters."
-    elif not isinstance(task.loss, Squared):
-        yield "Standard errors allow for errors of uneven size (a sandwich estimate)."
-    elif solution.estimator.summary().cov_type == "hc3":
-        yield "Standard errors allow for errors of uneven size (HC3)."
-    if design.terms and (redundant := getattr(solution.estimator, "redundant_", [])):
-        names = [design.terms[int(name[1:])].name for name in redundant]
-        yield f"Redundant, since earlier terms explain them exactly: {listing(names)}."
-    yield from solution.warnings
+def has_linked_terms(study: Study) -> bool:
+    """Whether some terms cannot change alone, as the parts of a curve or an interaction cannot."""
+    if not (formula := study.task.formula):
+        return False
+    names = [name for term in formula.terms for factor in term for name in set(factor.x.inputs)]
+    curves = [term.source for term in study.solution.model.design.terms if not term.indicator]
+    return any(len(set(found)) < len(found) for found in (names, curves))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 
 from leastloss.arrays import Floats, Ints, Mask
@@ -11,6 +12,8 @@ from leastloss.rows.base import part_of
 from leastloss.solvers.losses import Loss
 from leastloss.tables.features import Columns, Design, Formula, prepare
 from leastloss.tables.features.statistics import is_constant
+from leastloss.tables.features.steps import Number
+from leastloss.tables.features.taming import fences
 from leastloss.tables.table import Table
 
 
@@ -41,7 +44,8 @@ class Task:
     def design(self, tame: bool) -> Design:
         if self.formula:
             return self.formula.learn(self.columns)
-        return prepare(self.columns, tame=tame, keep=self.keep)
+        design = prepare(self.columns, tame=tame, keep=self.keep)
+        return _fenced(design) if tame else design
 
     def mean(self, values: Floats) -> Floats:
         """Over the rows, which are the last axis."""
@@ -72,7 +76,7 @@ def read_task(
 
     if target is not None:
         name, parsed = table.find(target), None
-        y = inputs.finite_numbers(table, name)
+        y = _target(table, name)
         keep = tuple(inputs.find_all(table, features))
         taken = [name, *(role for role in roles if role not in keep)]
         columns = Columns.of(
@@ -97,3 +101,27 @@ def read_task(
     if is_constant(task.y.min(), task.y.max()):
         raise InputError(f"{name!r} is {task.y[0]:g} in every row, so there is nothing to predict.")
     return task, notes
+
+
+def _target(table: Table, name: str) -> Floats:
+    try:
+        return inputs.finite_numbers(table, name)
+    except InputError:
+        if table.column(name).dtype.is_numeric():
+            raise
+        raise InputError(
+            f"{name!r} does not hold numbers, and regress predicts a number. "
+            "To predict a category, use classify."
+        ) from None
+
+
+def _fenced(design: Design) -> Design:
+    """Bound the columns that had no extreme value too, since the next rows may bring one."""
+    spans = {column.name: column.span for column in design.inputs if column.kind == "number"}
+    steps = [
+        msgspec.structs.replace(step, bounds=fences(*span))
+        if isinstance(step, Number) and not step.bounds and (span := spans.get(step.column))
+        else step
+        for step in design.steps
+    ]
+    return msgspec.structs.replace(design, steps=steps)
