@@ -1,0 +1,1 @@
+"""The `cluster` job: groups of similar rows."""

@@ -1,0 +1,1 @@
+"""The `reduce` job: a few principal components in place of many columns."""
