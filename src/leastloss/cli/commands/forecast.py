@@ -1,0 +1,88 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from leastloss.cli.options import Seed, Table
+from leastloss.cli.running import job
+
+
+@job
+def forecast(
+    table: Table,
+    date: Annotated[str, Option(metavar="COL", help="Each row's date.")],
+    asset: Annotated[str, Option(metavar="COL", help="Each row's stock or other asset.")],
+    price: Annotated[str | None, Option(metavar="COL", help="Adjusted for splits.")] = None,
+    returns: Annotated[
+        str | None,
+        Option("--return", metavar="COL", help="The return since the asset's previous row."),
+    ] = None,
+    horizon: Annotated[
+        str | None,
+        Option(metavar="SPAN", help="5d, 2w, 1mo (the default), 1q, 1y, or a count of dates."),
+    ] = None,
+    delay: Annotated[
+        int | None, Option(metavar="N", help="Dates from signal to trade: 1 if daily, else 0.")
+    ] = None,
+    every: Annotated[
+        str | None, Option(metavar="SPAN", help="Keep each asset's last row in each such period.")
+    ] = None,
+    fundamentals: Annotated[
+        Path | None, Option(metavar="TABLE", help="Company reports, with the same asset column.")
+    ] = None,
+    period_end: Annotated[
+        str | None, Option(metavar="COL", help="The end of each report's period.")
+    ] = None,
+    reported: Annotated[
+        str | None, Option(metavar="COL", help="The day on which each report came out.")
+    ] = None,
+    lag: Annotated[
+        str | None, Option(metavar="SPAN", help="Otherwise, how long a report takes: 90d.")
+    ] = None,
+    expiry: Annotated[
+        str | None, Option(metavar="SPAN", help="A report lapses this long after its period: 18mo.")
+    ] = None,
+    earnings: Annotated[str | None, Option(metavar="COL", help="For earnings_yield.")] = None,
+    book_value: Annotated[str | None, Option(metavar="COL", help="For book_to_price.")] = None,
+    shares: Annotated[
+        str | None, Option(metavar="COL", help="The share count, unless those two are per share.")
+    ] = None,
+    features: Annotated[
+        str | None,
+        Option(metavar="A,B", help="Signals: earnings_yield, book_to_price, momentum or columns."),
+    ] = None,
+    ignore: Annotated[str | None, Option(metavar="A,B", help="Leave these signals out.")] = None,
+    sector: Annotated[
+        str | None, Option(metavar="COL", help="Compare signals within these groups.")
+    ] = None,
+    scale: Annotated[
+        str | None, Option(metavar="NAME", help="Of signals: rank (the default) or zscore.")
+    ] = None,
+    loss: Annotated[
+        str | None,
+        Option(metavar="NAME", help="squared (the default), absolute, huber or quantile."),
+    ] = None,
+    quantile: Annotated[
+        float | None, Option(metavar="Q", help="The quantile to forecast, between 0 and 1.")
+    ] = None,
+    window: Annotated[
+        str | None, Option(metavar="SPAN", help="Learn from only this much of the past.")
+    ] = None,
+    warm_up: Annotated[
+        str | None,
+        Option(metavar="SPAN", help="History that a signal needs: 12 horizons, at most 2y."),
+    ] = None,
+    buckets: Annotated[
+        int | None, Option(metavar="N", help="Quantiles to sort the assets into: 5.")
+    ] = None,
+    cost_bp: Annotated[
+        float | None, Option(metavar="BP", help="The cost of a trade, in basis points: 10.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Forecast the returns of stocks, with a backtest that never sees the future.
+
+    \b
+    Example:
+      leastloss forecast prices.csv --date date --asset ticker --price close --report page.html
+    """

@@ -1,0 +1,1 @@
+"""Forecasting returns from signals, with a backtest that never sees the future."""
