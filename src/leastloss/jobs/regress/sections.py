@@ -111,6 +111,8 @@ def _coverage(study: Study, validation: Validation) -> Iterator[Section]:
     fifths = np.array_split(np.argsort(validation.honest), 5)
     middles = [validation.honest[rows].mean() for rows in fifths]
     by_fifth = [inside[-1][rows].mean() for rows in fifths]
+    # A guide of one point draws nothing, but stops the axis from magnifying noise.
+    guides = [_guide(middles[::4], [LEVEL] * 2), *(_guide(middles[:1], [end]) for end in (0.85, 1))]
     yield Section(
         "Do the intervals hold?",
         f"Each prediction comes with a {LEVEL:.0%} interval, made from held-out errors. It held "
@@ -126,7 +128,7 @@ def _coverage(study: Study, validation: Validation) -> Iterator[Section]:
             Plot(
                 Axis(f"Predicted {task.name}"),
                 Axis(f"Rows inside the {LEVEL:.0%} interval", "percent"),
-                [series("", middles, by_fifth, "line"), _guide(middles[::4], [LEVEL, LEVEL])],
+                [series("", middles, by_fifth, "line"), *guides],
             ),
         ],
     )
