@@ -42,7 +42,9 @@ def summarise(test: Backtest, fit_notes: list[str]) -> Summary:
         highlights=ranking(test, _HIGHLIGHTS),
         notes=[
             *table.notes,
-            *_method(test),
+            *_signals(test),
+            _model(test),
+            _trading(test),
             *test.signals.notes,
             *checks.warnings(test),
             *fit_notes,
@@ -120,29 +122,32 @@ def _answer(test: Backtest) -> Iterator[str]:
         )
 
 
-def _method(test: Backtest) -> Iterator[str]:
-    yield from _signals(test)
-    plan, timing, calendar = test.plan, test.timing, test.panel.calendar
-    method = "Least squares" if isinstance(plan.loss, Squared) else f"{plan.loss.name} regression"
-    if isinstance(plan.loss, Quantile):
-        method = f"Regression of the {plan.loss.constant_name}"
-    refit = "each date" if isinstance(plan.loss, Squared) else f"when {REFIT_SHARE:.0%} are new"
-    yield (
-        f"{method[0].upper()}{method[1:]} on "
-        f"{f'the last {plan.window} of' if plan.window else 'all the'} returns that had ended, "
-        f"refitted {refit}, forecast {counted(len(test.dates), 'date')} from {calendar.label(test.dates[0])}. "
+def _model(test: Backtest) -> str:
+    loss, window = test.plan.loss, test.plan.window
+    method, refit = "Least squares", "each date"
+    if not isinstance(loss, Squared):
+        method, refit = "Huber regression", f"when {REFIT_SHARE:.0%} are new"
+    if isinstance(loss, Quantile):
+        method = f"Regression of the {loss.constant_name}"
+    past = f"the last {window} of" if window else "all the"
+    return (
+        f"{method} on {past} returns that had ended, refitted {refit}, forecast "
+        f"{counted(len(test.dates), 'date')} from {test.panel.calendar.label(test.dates[0])}. "
         "The terms show the latest fit beside Fama-MacBeth estimates."
     )
-    ended = np.flatnonzero(timing.exit < len(calendar))
-    held = np.median(
-        (calendar.times[timing.exit[ended]] - calendar.times[timing.entry[ended]]) / DAY
-    )
+
+
+def _trading(test: Backtest) -> str:
+    plan, timing, times = test.plan, test.timing, test.panel.calendar.times
+    ended = np.flatnonzero(timing.exit < len(times))
+    held = np.median((times[timing.exit[ended]] - times[timing.entry[ended]]) / DAY)
     when = "with no delay, at the price of the signal's date"
     if timing.delay:
         when = f"with a delay of {counted(timing.delay, 'date')} after the signal"
-    yield (
-        f"Trades come {when}, are held about {held:.{0 if held > 2 else 2}f} days, and cost {plan.cost_bp:g} basis "
-        f"points. The portfolio is long the top of {plan.n_buckets} buckets and short the bottom."
+    return (
+        f"Trades come {when}, are held about {held:.{0 if held > 2 else 2}f} days, and cost "
+        f"{plan.cost_bp:g} basis points. The portfolio is long the top of {plan.n_buckets} buckets "
+        "and short the bottom."
         + " The t statistics allow for overlapping returns."
         * (timing.overlap(ended) > 1)
     )
