@@ -1,5 +1,7 @@
 """The command line: arguments in, exit status out. `--help` imports nothing heavy."""
 
+import signal
+import sys
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Annotated
@@ -40,4 +42,6 @@ def _options(
 
 
 def main() -> None:
+    # Being told to stop then unwinds like Ctrl-C, so that temporary files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     app(prog_name="leastloss")

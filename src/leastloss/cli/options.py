@@ -14,7 +14,10 @@ def _option(kind: Any, metavar: str, help: str, *names: str) -> Any:
 
 Table = Annotated[
     Path,
-    Argument(metavar="TABLE", help="CSV, TSV, Excel or Parquet, or - for standard input."),
+    Argument(
+        metavar="TABLE",
+        help="A CSV, Excel or Parquet file, a folder or pattern, or - for standard input.",
+    ),
 ]
 Features = Annotated[str | None, Option(metavar="A,B", help="Use only these columns.")]
 Ignore = Annotated[str | None, Option(metavar="A,B", help="Leave these columns out.")]
@@ -29,6 +32,11 @@ OUTPUTS = {
     "report": _option(Path, "PAGE.html", "Write a page that explains the result."),
     **OUTPUT,
     "json": Annotated[bool, Option("--json", help="Print the summary as JSON.")],
+}
+MEMORY = {"memory": _option(str, "SIZE", "Stream a table that needs more than this, such as 1GB.")}
+SCALE = MEMORY | {
+    "scheduler": _option(str, "ADDRESS", "Fit on the Dask cluster with this scheduler."),
+    "workers": _option(int, "N", "Fit on this many Dask workers, started on this machine."),
 }
 READING = {
     "sheet": _option(str, "NAME", "The workbook's sheet, by name or number."),

@@ -11,8 +11,10 @@ import typer
 
 import leastloss
 from leastloss import progress
-from leastloss.cli.options import OUTPUTS, READING, with_options
+from leastloss.cli.options import OUTPUTS, READING, SCALE, with_options
 from leastloss.errors import InputError
+
+_IN_MEMORY = "recommend", "forecast"  # a row means nothing to them apart from the others
 
 
 def job(declaration: Callable[..., None]) -> Callable[..., None]:
@@ -27,7 +29,7 @@ def job(declaration: Callable[..., None]) -> Callable[..., None]:
         with plain_errors():
             inputs = [value for value in options.values() if isinstance(value, Path)]
             check_outputs(inputs, output, save, report)
-            with showing_progress():
+            with _compile_notice(), progress_bar():
                 result = getattr(leastloss, declaration.__name__)(**given(options))
                 for write, path in (
                     (result.save, save),
@@ -39,7 +41,8 @@ def job(declaration: Callable[..., None]) -> Callable[..., None]:
                         write(path)
             _print(result, json)
 
-    return with_options(command, declaration, OUTPUTS | READING)
+    scale = {} if declaration.__name__ in _IN_MEMORY else SCALE
+    return with_options(command, declaration, OUTPUTS | READING | scale)
 
 
 def _print(result: "leastloss.Result", json: bool) -> None:
@@ -63,10 +66,14 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 def check_outputs(inputs: list[Path], rows: Path | None, *others: Path | None) -> None:
     from leastloss.tables import write
+    from leastloss.tables.pieces import find_files
 
     if rows:
         write.check_table_format(rows)
-    write.check_outputs([path for path in (rows, *others) if path], inputs)
+    write.check_outputs(
+        [path for path in (rows, *others) if path],
+        [*inputs, *(file for path in inputs for file in find_files(path))],
+    )
 
 
 @contextmanager
@@ -85,28 +92,27 @@ def plain_errors() -> Iterator[None]:
 
 
 @contextmanager
-def showing_progress() -> Iterator[None]:
-    with _compile_notice():
-        if not sys.stderr.isatty():
+def progress_bar() -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    from leastloss.views.text import plain
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        current = {"Starting": bar.add_task("Starting", total=None)}
+
+        def show(doing: str, done: float, total: float | None) -> None:
+            if doing not in current:
+                bar.remove_task(current.popitem()[1])
+                current[doing] = bar.add_task(plain(doing), total=total)
+            bar.update(current[doing], completed=done)
+
+        with progress.listening(show):
             yield
-            return
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
-
-        from leastloss.views.text import plain
-
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
-        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            current = {"Starting": bar.add_task("Starting", total=None)}
-
-            def show(doing: str, done: float, total: float | None) -> None:
-                if doing not in current:
-                    bar.remove_task(current.popitem()[1])
-                    current[doing] = bar.add_task(plain(doing), total=total)
-                bar.update(current[doing], completed=done)
-
-            with progress.listening(show):
-                yield
 
 
 @contextmanager

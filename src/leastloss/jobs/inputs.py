@@ -6,6 +6,7 @@ import numpy as np
 
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
+from leastloss.jobs.source import Spread
 from leastloss.tables.features import Formula
 from leastloss.tables.table import Table
 
@@ -64,12 +65,26 @@ def row_weights(table: Table, name: str | None) -> tuple[Floats | None, dict[str
 
 def usable_rows(table: Table, gaps: Mapping[str, Mask], fewest: int = 2) -> tuple[Ints, list[str]]:
     """The rows without any of the gaps, and a note that counts the others by cause."""
-    gaps = {cause: rows for cause, rows in gaps.items() if rows.any()}
-    used = np.flatnonzero(~np.any([np.zeros(table.n_rows, bool), *gaps.values()], axis=0))
-    causes = "; ".join(f"{cause} in {rows.sum():,}" for cause, rows in gaps.items())
+    used, counts = (
+        without_gaps(table, gaps),
+        {cause: int(rows.sum()) for cause, rows in gaps.items()},
+    )
     if len(used) < fewest:
         raise InputError(
             f"This job needs at least {fewest} rows, and {table.name} has {len(used)} that it "
-            + (f"can use: {causes}." if gaps else "can use.")
+            + (f"can use: {_causes(counts)}." if any(counts.values()) else "can use.")
         )
-    return used, [f"{len(used):,} of {table.n_rows:,} rows used, because {causes}."] if gaps else []
+    # A `Population` counts the rows of a table that is not all here.
+    return used, [] if isinstance(table, Spread) else note_on_gaps(len(used), table.n_rows, counts)
+
+
+def without_gaps(table: Table, gaps: Mapping[str, Mask]) -> Ints:
+    return np.flatnonzero(~np.any([np.zeros(table.n_rows, bool), *gaps.values()], axis=0))
+
+
+def note_on_gaps(n_used: int, n_read: int, counts: Mapping[str, int]) -> list[str]:
+    return [f"{n_used:,} of {n_read:,} rows used, because {_causes(counts)}."] * (n_used < n_read)
+
+
+def _causes(counts: Mapping[str, int]) -> str:
+    return "; ".join(f"{cause} in {count:,}" for cause, count in counts.items() if count)

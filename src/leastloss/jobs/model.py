@@ -1,7 +1,7 @@
 """What a job learns: plain data that predicts from a table, and that a model file can hold."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,9 @@ class Model(Struct, frozen=True, forbid_unknown_fields=True):
     Fields are what msgspec can decode, and NumPy arrays annotated as `np.ndarray`. They come from
     a file that anyone may have written, so `__post_init__` checks that they fit together.
     """
+
+    by_row: ClassVar[bool] = True
+    """Whether a row's answer needs no other row, so that a large table can come in pieces."""
 
     def predict(self, table: Table, **options: Any) -> pl.DataFrame:
         raise NotImplementedError

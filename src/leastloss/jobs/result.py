@@ -1,7 +1,7 @@
 """What every job returns."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,9 @@ from msgspec.structs import replace
 from leastloss.errors import InputError
 from leastloss.jobs.model import Model
 from leastloss.jobs.model_file import read_model, write_model
-from leastloss.tables.read import Reading, read_table
+from leastloss.jobs.source import Source, Spread
+from leastloss.tables.read import Reading
+from leastloss.tables.stacking import stacked
 from leastloss.tables.table import Table
 from leastloss.tables.write import check_outputs, whole_file, write_table
 from leastloss.views.json import as_json
@@ -33,9 +35,10 @@ class Result:
     ) -> None:
         """`sections` and `rows` take work, so they are made only when they are asked for."""
         self.model, self.summary = model, summary
-        self._sources = [table.path.absolute() for table in tables if table.path]
+        self._sources = [path.absolute() for table in tables for path in table.sources]
         self._missing = list(tables[0].reading.missing or ()) if tables else []
         self._sections, self._rows = sections, rows
+        self._large = next((table.source for table in tables if isinstance(table, Spread)), None)
 
     @property
     def metrics(self) -> dict[str, float | None]:
@@ -59,22 +62,26 @@ class Result:
 
     def rows(self) -> pl.DataFrame:
         """What `-o` writes: the job's answer for the rows that it was given."""
-        if self._rows is None:
-            raise InputError("A model file holds no training rows. Give predict a table.")
-        return self._rows()
+        return stacked(list(self._own_rows()))
 
     def predict(self, table: Any, **options: Any) -> pl.DataFrame:
         """The table's columns, then the model's answers and a `note`, one row for each of its rows.
 
         `options` are those of reading a table, and any that this kind of model takes.
         """
-        names = [field.name for field in dataclasses.fields(Reading)]
-        reading = Reading(**{name: options.pop(name) for name in names if name in options})
+        return stacked(list(self.predict_pieces(table, **options)))
+
+    def predict_pieces(self, table: Any, **options: Any) -> Iterator[pl.DataFrame]:
+        """As `predict`, some rows at a time if the table is too large for `memory`."""
+        names = ["memory", *(field.name for field in dataclasses.fields(Reading))]
+        source = Source.of(table, **{name: options.pop(name) for name in names if name in options})
         if self._missing:  # a word such as -999 must not become a number now
-            reading = dataclasses.replace(
-                reading, missing=[*self._missing, *(reading.missing or ())]
+            missing = [*self._missing, *(source.reading.missing or ())]
+            source = dataclasses.replace(
+                source, reading=dataclasses.replace(source.reading, missing=missing)
             )
-        return self.model.predict(read_table(table, reading), **options)
+        for piece in source.each() if self.model.by_row else [source.whole()]:
+            yield self.model.predict(piece, **options)
 
     def save(self, path: Path | str) -> None:
         """Write the model file, which `leastloss.load` opens."""
@@ -93,7 +100,7 @@ class Result:
 
     def write(self, path: Path | str) -> None:
         """Write `rows()` as .csv, .parquet or .xlsx."""
-        write_table(self.rows(), self._output(path))
+        write_table(self._own_rows(), self._output(path))
 
     def to_json(self) -> str:
         """What `--json` prints."""
@@ -106,6 +113,11 @@ class Result:
         from leastloss.views.page import as_notebook_html
 
         return as_notebook_html(self._whole_summary)
+
+    def _own_rows(self) -> Iterable[pl.DataFrame]:
+        if self._rows is None:
+            raise InputError("A model file holds no training rows. Give predict a table.")
+        return map(self.model.predict, self._large.each()) if self._large else [self._rows()]
 
     @cached_property
     def _whole_summary(self) -> Summary:

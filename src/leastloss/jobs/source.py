@@ -162,7 +162,8 @@ class Spread(Digest):
             excerpts, lambda a, b: (a[0] + b[0], (a[1] + b[1]).witnesses(reading))
         )
         super().__init__(sample, witnesses, pieces, starts, source.name, reading)
-        self.source, self.cells, self.sources = source, cells, source.files
+        self.source, self.cells, self.n_pieces = source, cells, len(pieces)
+        self.sources = source.files
 
 
 def _bytes(memory: str | int) -> int:

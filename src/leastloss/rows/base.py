@@ -95,9 +95,16 @@ class Rows(ABC):
         """The answers of a function that gives one for each row, in the rows' order."""
         return np.concatenate(self.reduce(lambda block: [function(block)]))
 
-    def view(self, change: Callable[[Block], Block], n_columns: int | None = None) -> "Rows":
+    def view(
+        self,
+        change: Callable[[Block], Block],
+        n_columns: int | None = None,
+        n_targets: int | None = None,
+    ) -> "Rows":
         """The same rows, changed as each block is visited: other weights, targets or columns."""
-        return _View(self, change, self.n_columns if n_columns is None else n_columns)
+        view = _View(self, change, self.n_columns if n_columns is None else n_columns)
+        view.n_targets = self.n_targets if n_targets is None else n_targets
+        return view
 
     def cache(self, build: Callable[[Block], S], least_rows: int = 1) -> "Cache[S]":
         """`build(block)` for each block, kept between passes where these rows have room for it.
@@ -156,6 +163,7 @@ class _View(Rows):
     def __init__(self, rows: Rows, change: Callable[[Block], Block], n_columns: int) -> None:
         self._rows, self._change = rows, change
         self.n_rows, self.n_columns = rows.n_rows, n_columns
+        self.has_groups = rows.has_groups
 
     def reduce(
         self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add

@@ -4,6 +4,7 @@ import itertools
 import math
 import operator
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
@@ -50,6 +51,7 @@ class Part:
     y: Floats
     weights: Floats | None = None
     groups: Ints | None = None
+    left_out: Counter[str] = field(default_factory=Counter)  # how many other rows, by cause
     caches: dict[str, tuple[int, Cache[Any]]] = field(default_factory=dict)
 
     def rows(self, start: int) -> Rows:
@@ -58,7 +60,7 @@ class Part:
         return own.view(lambda block: replace(block, start=start + block.start))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Part, (self.X, self.y, self.weights, self.groups)  # caches stay behind
+        return Part, (self.X, self.y, self.weights, self.groups, self.left_out)  # no caches
 
     def __sizeof__(self) -> int:
         return sum(getattr(array, "nbytes", 0) for array in (self.X, self.y, self.weights))

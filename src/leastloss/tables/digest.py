@@ -17,6 +17,7 @@ from leastloss.errors import InputError
 from leastloss.tables.features.automatic import fewest_rows
 from leastloss.tables.pieces import Piece
 from leastloss.tables.reading import Reading
+from leastloss.tables.stacking import stacked
 from leastloss.tables.table import Grid, Kind, Table
 
 _MOST_LABELS = 1_000  # of a text column with witnesses for each
@@ -57,7 +58,7 @@ class Cells:
         aligned = later.frame[:, list(order)]
         aligned.columns = self.frame.columns
         try:
-            frame = pl.concat([self.frame, aligned], how="vertical_relaxed")
+            frame = stacked([self.frame, aligned])
         except pl.exceptions.PolarsError as error:
             raise InputError(
                 f"A column's type differs between {self.piece.name} and {later.piece.name}."

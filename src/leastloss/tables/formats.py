@@ -1,8 +1,16 @@
-"""The formats that tables are written in. A spreadsheet that opens one finds no formula in it."""
+"""The formats that tables are written in. A spreadsheet that opens one finds no formula in it.
 
+Polars and XlsxWriter hide a failed write in errors of their own, so they never write to the file.
+"""
+
+import io
 import math
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
 from datetime import date, datetime
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -10,11 +18,15 @@ import polars as pl
 from leastloss.errors import InputError
 from leastloss.tables.cells import as_text
 from leastloss.tables.numbers import NUMBERS
+from leastloss.tables.stacking import common_schema, stacked, types_of
+
+Frames = Iterator[pl.DataFrame]
+"""A table's rows, some at a time."""
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS, _EXCEL_DIGITS = 1_048_575, 16_384, 32_767, 15
 
 
-def write_csv(frame: pl.DataFrame, file: BinaryIO, for_terminal: bool = False) -> None:
+def write_csv(frames: Frames, file: BinaryIO, for_terminal: bool = False) -> None:
     """UTF-8 with commas. Text that would be taken for a formula gets a leading apostrophe."""
 
     def inert(text: pl.Series) -> pl.Series:
@@ -25,22 +37,53 @@ def write_csv(frame: pl.DataFrame, file: BinaryIO, for_terminal: bool = False) -
             return text
         return ("'" + text).zip_with(risky & ~text.str.contains(NUMBERS.shape), text)
 
-    names = inert(pl.Series(frame.columns, dtype=pl.String))
-    columns = [_flat(column) for column in frame]
-    columns = [inert(c) if c.dtype == pl.String else c for c in columns]
-    # The names go out as a row, because an apostrophe could make two of them equal.
-    names.to_frame().transpose().write_csv(file, include_header=False)
-    body = pl.DataFrame([column.alias(str(i)) for i, column in enumerate(columns)])
-    body.write_csv(file, include_header=False)
+    for index, frame in enumerate(frames):
+        text = io.BytesIO()
+        if index == 0:  # the names go out as a row, because an apostrophe could make two equal
+            names = inert(pl.Series(frame.columns, dtype=pl.String))
+            names.to_frame().transpose().write_csv(text, include_header=False)
+        columns = [inert(c) if c.dtype == pl.String else c for c in map(_flat, frame)]
+        body = pl.DataFrame([column.alias(str(i)) for i, column in enumerate(columns)])
+        body.write_csv(text, include_header=False)
+        file.write(text.getbuffer())
 
 
-def write_xlsx(frame: pl.DataFrame, file: BinaryIO) -> None:
+def write_parquet(frames: Frames, file: BinaryIO) -> None:
+    first, second = next(frames), next(frames, None)
+    if second is None:
+        first.write_parquet(content := io.BytesIO())
+        file.write(content.getbuffer())
+        return
+    # A file has one schema, which is not known until every frame has been seen.
+    with TemporaryDirectory(prefix="leastloss-") as folder:
+        paths, examples = [], []
+        for index, frame in enumerate(chain([first, second], frames)):
+            paths.append(Path(folder, str(index)))
+            paths[-1].write_bytes(frame.write_ipc(None, compression="lz4").getbuffer())
+            examples.append(types_of(frame))
+        schema, whole = common_schema(examples), Path(folder, "whole")
+        scans = (
+            pl.scan_ipc(path, glob=False).select(schema.names()).cast(schema) for path in paths
+        )
+        try:
+            pl.concat(scans).sink_parquet(whole)
+        except pl.exceptions.PolarsError as error:
+            raise OSError(0, str(error)) from error
+        with whole.open("rb") as finished:
+            shutil.copyfileobj(finished, file)
+
+
+def write_xlsx(frames: Frames, file: BinaryIO) -> None:
     """One sheet, with its header frozen. What Excel would round or cannot hold goes in as text."""
     import xlsxwriter
 
-    if frame.height > _EXCEL_ROWS or frame.width > _EXCEL_COLUMNS:
-        raise _too_large(f"{_EXCEL_ROWS:,} rows and {_EXCEL_COLUMNS:,} columns")
-    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+    held: list[pl.DataFrame] = []
+    for frame in frames:
+        held.append(frame)
+        if sum(map(len, held)) > _EXCEL_ROWS or frame.width > _EXCEL_COLUMNS:
+            raise _too_large(f"{_EXCEL_ROWS:,} rows and {_EXCEL_COLUMNS:,} columns")
+    frame, content = stacked(held), io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         sheet = book.add_worksheet()
         day = book.add_format({"num_format": "yyyy-mm-dd"})
         moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
@@ -59,6 +102,7 @@ def write_xlsx(frame: pl.DataFrame, file: BinaryIO) -> None:
             width = 20 if column.dtype == pl.Datetime else 12
             sheet.set_column(place, place, min(max(width, len(column.name) + 2), 40))
         sheet.freeze_panes(1, 0)
+    file.write(content.getbuffer())
 
 
 def _flat(column: pl.Series) -> pl.Series:
@@ -94,8 +138,8 @@ def _too_large(limit: str) -> InputError:
     return InputError(f"A workbook holds at most {limit}. Write .csv or .parquet instead.")
 
 
-FORMATS: dict[str, Callable[[pl.DataFrame, BinaryIO], object]] = {
+FORMATS: dict[str, Callable[[Frames, BinaryIO], None]] = {
     ".csv": write_csv,
-    ".parquet": pl.DataFrame.write_parquet,
+    ".parquet": write_parquet,
     ".xlsx": write_xlsx,
 }

@@ -1,6 +1,5 @@
 """Outputs: written whole or not at all, and never over an input."""
 
-import io
 import os
 import shutil
 import sys
@@ -53,21 +52,21 @@ def check_table_format(path: Path | str) -> None:
         raise InputError(f"Cannot tell how to write {path}. End its name in {', '.join(FORMATS)}.")
 
 
-def write_table(frame: pl.DataFrame, path: Path | str | None) -> None:
-    """Write a table in the format that its name says, or as CSV to standard output."""
-    # Polars and XlsxWriter hide a failed write in errors of their own, so they write to memory.
-    content = io.BytesIO()
+def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: Path | str | None) -> None:
+    """Write a table in the format that its name says, or as CSV to standard output.
+
+    It may come as several frames, which are then never all in memory.
+    """
+    frames = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
     if path is None:
-        write_csv(frame, content, for_terminal=sys.stdout.isatty())
         with _writing("standard output"):
             sys.stdout.flush()
-            sys.stdout.buffer.write(content.getbuffer())
+            write_csv(frames, sys.stdout.buffer, for_terminal=sys.stdout.isatty())
             sys.stdout.buffer.flush()
         return
     check_table_format(path)
-    FORMATS[Path(path).suffix.lower()](frame, content)
     with whole_file(path) as file:
-        file.write(content.getbuffer())
+        FORMATS[Path(path).suffix.lower()](frames, file)
 
 
 @contextmanager

@@ -1,11 +1,12 @@
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import leastloss
-from leastloss.cli.options import OUTPUT, READING, Table, with_options
-from leastloss.cli.running import check_outputs, given, plain_errors
+from leastloss.cli.options import MEMORY, OUTPUT, READING, Table, with_options
+from leastloss.cli.running import check_outputs, given, plain_errors, progress_bar
 
 
 def _declaration(
@@ -36,7 +37,8 @@ def _command(model: Path, table: Path, output: Path | None, **options: Any) -> N
     with plain_errors():
         others = [value for value in options.values() if isinstance(value, Path)]
         check_outputs([model, table, *others], output)
-        write_table(leastloss.predict(model, table, **given(options)), output)
+        with progress_bar() if output else nullcontext():
+            write_table(leastloss.load(model).predict_pieces(table, **given(options)), output)
 
 
-predict = with_options(_command, _declaration, OUTPUT | READING)
+predict = with_options(_command, _declaration, OUTPUT | READING | MEMORY)

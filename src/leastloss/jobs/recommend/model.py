@@ -1,7 +1,7 @@
 """A recommender, as it is saved."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,8 @@ LEVEL, STDS = 0.95, 1.96
 
 
 class Fitted(Model, frozen=True, dict=True):
+    by_row: ClassVar[bool] = False
+
     user: str  # the columns' names
     item: str
     users: list[str]

@@ -1,5 +1,6 @@
 """The models that `regress` compares, how each is fitted, and how one is chosen."""
 
+import dataclasses
 from dataclasses import dataclass
 from itertools import groupby, product
 from typing import Any
@@ -13,7 +14,9 @@ from leastloss.estimators.ridge import Ridge
 from leastloss.jobs.regress.model import Fitted
 from leastloss.jobs.regress.task import Task
 from leastloss.jobs.validation import within_noise
-from leastloss.solvers.losses import Absolute, Squared
+from leastloss.rows.base import Block, Rows
+from leastloss.solvers.losses import Absolute, Loss, Squared
+from leastloss.solvers.whitened import times_weights
 from leastloss.tables.features import Design
 
 FEWEST_TO_CHOOSE = 20
@@ -70,44 +73,54 @@ def predict_with_each(candidates: list[Candidate], train: Task, test: Task) -> F
     predictions: dict[Candidate, Floats] = {}
     for tame in {candidate.tame for candidate in candidates}:
         design = train.design(tame)
-        X, unseen = design.matrix(train.columns), design.matrix(test.columns)
+        rows, unseen = train.rows(design), design.matrix(test.columns)
         for ridge, group in groupby(
             sorted(c for c in candidates if c.tame == tame), lambda c: c.ridge
         ):
             alike = list(group)
-            models, _ = fit(train, design, X, ridge, [candidate.log for candidate in alike])
+            models, _ = fit(train.loss, design, rows, ridge, [candidate.log for candidate in alike])
             predictions |= {c: m.from_features(unseen) for c, m in zip(alike, models, strict=True)}
     return np.array([predictions[candidate] for candidate in candidates])
 
 
 def fit(
-    task: Task, design: Design, X: Floats, ridge: bool, logs: list[bool], **settings: Any
+    loss: Loss, design: Design, rows: Rows, ridge: bool, logs: list[bool], **settings: Any
 ) -> tuple[list[Fitted], Any]:
     """A model for each form of the target, and the estimator that found the last of them."""
-    squared = isinstance(task.loss, Squared)
+    squared = isinstance(loss, Squared)
     if len(logs) > 1 and not squared:  # only least squares takes several targets
-        fits = [fit(task, design, X, ridge, [log], **settings) for log in logs]
+        fits = [fit(loss, design, rows, ridge, [log], **settings) for log in logs]
         return [models[0] for models, _ in fits], fits[-1][1]
 
-    Y = np.column_stack([np.log(task.y) if log else task.y for log in logs])
     steps = np.array([term.step if ridge else 1.0 for term in design.terms])
-    estimator = Ridge("auto") if ridge else regressor_for(task.loss)
+
+    def as_fitted(block: Block) -> Block:
+        y = np.hstack([np.log(block.y) if log else block.y for log in logs])
+        return dataclasses.replace(
+            block, X=with_a_column(block.X / steps if ridge else block.X), y=y
+        )
+
+    estimator = Ridge("auto") if ridge else regressor_for(loss)
     estimator.set_params(fit_intercept=design.intercept, **settings)
-    groups = {"groups": task.clusters} if settings.get("cov_type") == "cluster" else {}
-    estimator.fit(
-        with_a_column(X / steps if ridge else X), Y if squared else Y[:, 0], task.weights, **groups
-    )
+    estimator.fit(rows.view(as_fitted, max(len(steps), 1), len(logs)))
 
     coefs = np.atleast_2d(estimator.coef_)[:, : len(steps)] / steps
-    models = []
-    for log, coef, intercept in zip(logs, coefs, np.ravel(estimator.intercept_), strict=True):
-        model = Fitted(design, coef, float(intercept), log)
-        if log and squared:  # a quantile of the log needs no correction
-            # A ratio of means: one row far above its fit can double Duan's mean of ratios.
-            ratio = task.mean(task.y) / task.mean(model.from_features(X))
-            model = replace(model, correction=float(ratio))
-        models.append(model)
-    return models, estimator
+    lines = zip(coefs, np.ravel(estimator.intercept_).tolist(), logs, strict=True)
+    models = [Fitted(design, *line) for line in lines]
+    # A quantile of the log needs no correction.
+    return [_as_mean(m, rows) if m.log and squared else m for m in models], estimator
+
+
+def _as_mean(model: Fitted, rows: Rows) -> Fitted:
+    """By a ratio of means: one row far above its fit can double Duan's mean of ratios."""
+
+    def totals(block: Block) -> Floats:
+        return times_weights(block, np.array([block.y[:, 0], model.from_features(block.X)])).sum(
+            axis=1
+        )
+
+    actual, fitted = rows.reduce(totals)
+    return replace(model, correction=float(actual / fitted))
 
 
 def with_a_column(X: Floats) -> Floats:

@@ -6,13 +6,14 @@ from typing import Any
 from leastloss.errors import InputError
 from leastloss.estimators.by_loss import loss_named
 from leastloss.jobs.inputs import Names
+from leastloss.jobs.population import Population
 from leastloss.jobs.regress.sections import sections
 from leastloss.jobs.regress.study import Study
 from leastloss.jobs.regress.summary import summarise
-from leastloss.jobs.regress.task import read_task
+from leastloss.jobs.regress.task import Question
 from leastloss.jobs.result import Result
+from leastloss.jobs.source import Source
 from leastloss.jobs.validation import generator
-from leastloss.tables.read import Reading, read_table
 
 
 def regress(
@@ -36,7 +37,7 @@ def regress(
     With `target`, the job prepares the other columns itself and compares a few models. With
     `formula`, it fits exactly what that says. `loss` is "squared" (the default), "absolute",
     "huber" or "quantile". `weights` and `cluster_by` name columns, and `reading` takes the
-    options of reading a table, such as `sheet` and `decimal`.
+    options of reading a table, such as `sheet`, `decimal`, `memory` and `workers`.
     """
     chosen_loss = loss_named(loss or ("squared" if quantile is None else "quantile"), quantile)
     settings: dict[str, Any] = {} if solver == "auto" else {"solver": solver}
@@ -48,15 +49,17 @@ def regress(
         settings["learning_rate"] = learning_rate
     rng = generator(seed)
 
-    table = read_table(table, Reading(**reading))
-    task, notes = read_task(
-        table, chosen_loss, target, formula, features, ignore, weights, cluster_by
-    )
-    study = Study.run(task, rng, **settings)
-    model = study.solution.model
+    with Source.of(table, **reading).open(seed) as table:
+        question = Question.of(table, target, formula, features, ignore, weights, cluster_by)
+        task, notes = question.task(table, chosen_loss)
+        population = Population.of(table, question.observe)
+        study = Study.run(task, population, rng, **settings)
+    model, summary = study.solution.model, summarise(study, table, notes)
     return Result(
         model,
-        summarise(study, table, notes),
+        population.amend(summary, "prepare the columns, validate and chart")
+        if population
+        else summary,
         [table],
         sections=partial(sections, study, table.locate),
         rows=partial(model.predict, table),

@@ -17,7 +17,7 @@ def notes_on(study: Study, table: Table) -> Iterator[str]:
     yield from study.solution.model.design.decisions()
     yield from _model(study)
     yield from _validation(study, table)
-    yield from _standard_errors(study)
+    yield from _standard_errors(study, table.n_sampled < table.n_read)
     yield from study.solution.warnings
 
 
@@ -60,7 +60,7 @@ def _validation(study: Study, table: Table) -> Iterator[str]:
         yield f"{place.capitalize()} alone makes {share} of the squared error. Is it a mistake?"
 
 
-def _standard_errors(study: Study) -> Iterator[str]:
+def _standard_errors(study: Study, is_sample: bool) -> Iterator[str]:
     task, solution = study.task, study.solution
     if study.chosen.ridge:
         yield "Ridge shrinks the coefficients, so they have no valid standard errors."
@@ -70,6 +70,7 @@ def _standard_errors(study: Study) -> Iterator[str]:
         counts = [len(np.unique(way)) for way in task.clusters.T]
         yield (
             "Standard errors allow for dependence within "
+            + "at least " * is_sample
             + " and ".join(f"{count:,}" for count in counts)
             + " clusters"
             + (", which are too few to rely on." if min(counts) < _FEW_CLUSTERS else ".")

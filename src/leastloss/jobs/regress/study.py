@@ -13,6 +13,7 @@ from leastloss.arrays import Floats, Mask
 from leastloss.errors import InputError
 from leastloss.estimators.by_loss import constant_for
 from leastloss.estimators.terms import terms_frame
+from leastloss.jobs.population import Population, n_typical
 from leastloss.jobs.regress import intervals
 from leastloss.jobs.regress.candidates import (
     Candidate,
@@ -34,7 +35,7 @@ MOST_TO_VALIDATE = 50_000
 
 @dataclass(frozen=True)
 class Solution:
-    """One candidate, fitted to all of a task's rows."""
+    """One candidate, fitted to all of a task's rows, or to the population that they stand for."""
 
     model: Fitted
     estimator: Any
@@ -43,22 +44,34 @@ class Solution:
     warnings: list[str]
 
     @classmethod
-    def of(cls, task: Task, design: Design, candidate: Candidate, **settings: Any) -> "Solution":
+    def of(
+        cls,
+        task: Task,
+        design: Design,
+        candidate: Candidate,
+        population: Population | None = None,
+        **settings: Any,
+    ) -> "Solution":
+        clustered = task.clusters is not None and not candidate.ridge
         if not candidate.ridge:
             robust = "hc3" if isinstance(task.loss, Squared) else "robust"
-            settings["cov_type"] = robust if task.clusters is None else "cluster"
-        X = design.matrix(task.columns)
+            settings["cov_type"] = "cluster" if clustered else robust
+        if population:
+            rows = population.rows(design.matrix, clustered=clustered)
+        else:
+            rows = task.rows(design, clustered=clustered)
         with as_notes() as warnings:
-            [model], estimator = fit(task, design, X, candidate.ridge, [candidate.log], **settings)
+            [model], estimator = fit(
+                task.loss, design, rows, candidate.ridge, [candidate.log], **settings
+            )
         names = ["intercept"] * design.intercept + [term.name for term in design.terms]
         if candidate.ridge:
             estimates = np.append(model.intercept, model.coef)
             terms = terms_frame(names, estimates, np.full_like(estimates, np.nan), np.nan, LEVEL)
         else:
             terms = estimator.terms(LEVEL).head(len(names)).with_columns(term=pl.Series(names))
-        return cls(
-            model, estimator, terms, X[:: 1 + len(X) // MOST_TO_VALIDATE].std(axis=0), warnings
-        )
+        some = task.columns.take(np.arange(0, len(task), 1 + len(task) // MOST_TO_VALIDATE))
+        return cls(model, estimator, terms, design.matrix(some).std(axis=0), warnings)
 
 
 @dataclass(frozen=True)
@@ -71,10 +84,12 @@ class Study:
     solution: Solution
 
     @classmethod
-    def run(cls, task: Task, rng: np.random.Generator, **settings: Any) -> "Study":
+    def run(
+        cls, task: Task, population: Population | None, rng: np.random.Generator, **settings: Any
+    ) -> "Study":
         if task.formula:
             task.design(tame=False)  # a fault in the formula is not a fault of some fold
-        sample = task.take(at_most(MOST_TO_VALIDATE, len(task), rng))
+        sample = task.take(at_most(MOST_TO_VALIDATE, n_typical(task.columns, population), rng))
         candidates = [c for c in candidates_for(sample) if not c.log or task.y.min() > 0]
         sample = _with_huber_scale(sample, candidates[0])
         try:
@@ -84,7 +99,7 @@ class Study:
 
         progress.report("Fitting")
         chosen = candidates[validation.chosen if validation else 0]
-        solution = Solution.of(task, task.design(chosen.tame), chosen, **settings)
+        solution = Solution.of(task, task.design(chosen.tame), chosen, population, **settings)
         if settings.get("solver") == "gradient":
             _require_convergence(solution.estimator)
         if validation:

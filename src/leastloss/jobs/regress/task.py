@@ -4,17 +4,21 @@ from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
+from leastloss.estimators.inputs import cluster_keys
 from leastloss.jobs import inputs
-from leastloss.rows.base import part_of
+from leastloss.jobs.population import Observed
+from leastloss.rows.base import Rows, part_of
+from leastloss.rows.memory import MemoryRows
 from leastloss.solvers.losses import Loss
 from leastloss.tables.features import Columns, Design, Formula, prepare
 from leastloss.tables.features.statistics import is_constant
 from leastloss.tables.features.steps import Number
 from leastloss.tables.features.taming import fences
-from leastloss.tables.table import Table
+from leastloss.tables.table import Kind, Table
 
 
 @dataclass(frozen=True)
@@ -47,60 +51,89 @@ class Task:
         design = prepare(self.columns, tame=tame, keep=self.keep)
         return _fenced(design) if tame else design
 
+    def rows(self, design: Design, *, clustered: bool = False) -> Rows:
+        keys = cluster_keys(self.clusters, len(self)) if clustered else None
+        return MemoryRows(design.matrix(self.columns), self.y, self.weights, keys)
+
     def mean(self, values: Floats) -> Floats:
         """Over the rows, which are the last axis."""
         return np.average(values, axis=-1, weights=self.weights)
 
 
-def read_task(
-    table: Table,
-    loss: Loss,
-    target: str | None,
-    formula: str | None,
-    features: inputs.Names,
-    ignore: inputs.Names,
-    weights: str | None,
-    cluster_by: inputs.Names,
-) -> tuple[Task, list[str]]:
-    """The task on the usable rows, and a note on those that are not."""
-    if (target is None) == (formula is None):
-        raise InputError("Say what to predict with either --target or --formula.")
-    if formula is not None and features:
-        raise InputError("A formula names its own columns, so leave out --features.")
-    weights = None if weights is None else table.find(weights)
-    ways = inputs.find_all(table, cluster_by)
-    if len(ways) > 2:
-        raise InputError("--cluster-by takes one column or two.")
-    w, gaps = inputs.row_weights(table, weights)
-    roles = [*ways, *([weights] if weights else [])]
+@dataclass(frozen=True)
+class Question:
+    """The job's options, with each column under its real name."""
 
-    if target is not None:
-        name, parsed = table.find(target), None
-        y = _target(table, name)
-        keep = tuple(inputs.find_all(table, features))
+    name: str
+    formula: Formula | None
+    features: list[str]
+    keep: tuple[str, ...]
+    weights: str | None
+    ways: list[str]  # of clustering
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        target: str | None,
+        formula: str | None,
+        features: inputs.Names,
+        ignore: inputs.Names,
+        weights: str | None,
+        cluster_by: inputs.Names,
+    ) -> "Question":
+        if (target is None) == (formula is None):
+            raise InputError("Say what to predict with either --target or --formula.")
+        if formula is not None and features:
+            raise InputError("A formula names its own columns, so leave out --features.")
+        weights = None if weights is None else table.find(weights)
+        ways = inputs.find_all(table, cluster_by)
+        if len(ways) > 2:
+            raise InputError("--cluster-by takes one column or two.")
+        roles = [*ways, *([weights] if weights else [])]
+        if target is None:
+            parsed = inputs.read_formula(table, str(formula), ignore, roles)
+            name = parsed.target.logged or parsed.target.name
+            return cls(name, parsed, parsed.inputs, (), weights, ways)
+        name, keep = table.find(target), tuple(inputs.find_all(table, features))
         taken = [name, *(role for role in roles if role not in keep)]
-        columns = Columns.of(
-            table.columns(inputs.feature_names(table, features, ignore, taken)), len(y)
+        return cls(
+            name, None, inputs.feature_names(table, features, ignore, taken), keep, weights, ways
         )
-        gaps = {f"{name} is missing": np.isnan(y)} | gaps
-    else:
-        parsed, keep = inputs.read_formula(table, str(formula), ignore, roles), ()
-        numeric = dict.fromkeys(parsed.target.inputs, "number")
-        columns = Columns.of(table.columns(parsed.inputs, numeric))  # type: ignore[arg-type]
-        logged = parsed.target.logged
-        name = logged or parsed.target.name
-        y = columns.numbers(logged) if logged else parsed.target.values(columns)
-        gaps = parsed.gaps(columns) | gaps
 
-    labels = Columns.of(table.columns(ways, dict.fromkeys(ways, "text")), len(y))
-    clusters = [(way := labels.labels(column)).groups[way.codes] for column in ways]
-    gaps |= {f"{column} is missing": labels.missing(column) for column in ways}
-    used, notes = inputs.usable_rows(table, gaps)
-    stacked = np.column_stack(clusters) if ways else None
-    task = Task(name, columns, y, w, stacked, loss, parsed, keep).take(used)
-    if is_constant(task.y.min(), task.y.max()):
-        raise InputError(f"{name!r} is {task.y[0]:g} in every row, so there is nothing to predict.")
-    return task, notes
+    def observe(self, table: Table) -> Observed:
+        weights, gaps = inputs.row_weights(table, self.weights)
+        if self.formula:
+            target = self.formula.target
+            numeric: dict[str, Kind] = dict.fromkeys(target.inputs, "number")
+            columns = Columns.of(table.columns(self.features, numeric))
+            y = columns.numbers(target.logged) if target.logged else target.values(columns)
+            gaps = self.formula.gaps(columns) | gaps
+        else:
+            y = _target(table, self.name)
+            columns = Columns.of(table.columns(self.features), len(y))
+            gaps = {f"{self.name} is missing": np.isnan(y)} | gaps
+        labels = [table.column(way, "text").str.to_lowercase() for way in self.ways]
+        gaps |= {f"{way.name} is missing": way.is_null().to_numpy() for way in labels}
+        return Observed(columns, y, weights, pl.DataFrame(labels) if labels else None, gaps)
+
+    def task(self, table: Table, loss: Loss) -> tuple[Task, list[str]]:
+        """The task on the usable rows, and a note on those that are not."""
+        seen = self.observe(table)
+        used, notes = inputs.usable_rows(table, seen.gaps)
+        clusters = None
+        if seen.clusters is not None:
+            clusters = seen.clusters.select(pl.all().rank("dense").fill_null(0)).to_numpy()
+        assert seen.y is not None
+        task = Task(
+            self.name, seen.columns, seen.y, seen.weights, clusters, loss, self.formula, self.keep
+        )
+        task = task.take(used)
+        if is_constant(task.y.min(), task.y.max()):
+            raise InputError(
+                f"{self.name!r} is {task.y[0]:g} in every row, so there is nothing to predict."
+            )
+        return task, notes
 
 
 def _target(table: Table, name: str) -> Floats:
