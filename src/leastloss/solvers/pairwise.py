@@ -85,7 +85,7 @@ def train(
                 dual.coef[: sizes[i]],
                 dual.coef[sizes[i] :],
             )
-        support = order[coef.any(axis=0)[order]]
+        support = order[np.count_nonzero(coef, axis=0)[order] > 0]
         counts = np.bincount(codes[support], minlength=len(sizes))
         intercepts = np.array([dual.intercept for dual in duals])
         machine = Machine(points[support], counts, coef[:, support], intercepts)

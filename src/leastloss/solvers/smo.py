@@ -95,7 +95,8 @@ class _Problem:
 
     def _solve_in_parts(self, state: Floats, tol: float, most_steps: int) -> tuple[int, float]:
         points, steps = self.points, 0
-        cache, chosen = None, np.empty(0, np.intp)
+        cache = None
+        chosen: Ints = np.empty(0, np.intp)
 
         def improve(which: Ints, goal: float) -> tuple[Ints, Floats, Floats]:
             """Returns the rows that moved, how far, and the part's new residuals."""

@@ -1,0 +1,1 @@
+"""Predict a class, with calibrated probabilities."""
