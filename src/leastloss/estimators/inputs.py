@@ -5,6 +5,7 @@ NaN and infinity are not looked for here: they show in the sums that a solver ma
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -27,7 +28,7 @@ Keys = Callable[[Any, int], Ints]
 def rows(estimator: Any, X: Any, sample_weight: Any = None, *, fitting: bool) -> Rows:
     """X without a target. It may be anything that `matrix` takes, a Dask collection or `Rows`."""
     if is_elsewhere(X):
-        return rows_elsewhere(estimator, X, None, sample_weight, fitting=fitting)
+        return _untargeted(rows_elsewhere(estimator, X, None, sample_weight, fitting=fitting))
     X = matrix(estimator, X, fitting=fitting)
     return MemoryRows(X, weights=weights(sample_weight, X.shape[0]))
 
@@ -57,6 +58,8 @@ def rows_elsewhere(
                 "These rows hold their own target, weights and groups: pass only them."
             )
         names, width = X.names, X.n_columns
+    elif X.ndim != 2 or not X.shape[1]:
+        raise InputError("X must have two dimensions, and at least one column.")
     else:
         names, width = getattr(X, "columns", None), X.shape[-1]
     if names is None or not all(isinstance(name, str) for name in names):
@@ -114,6 +117,18 @@ def unnamed_matrix(estimator: Any, X: Any, n_columns: int) -> Matrix:
     if X.shape[1] != n_columns:
         raise InputError(f"X has {X.shape[1]} columns, but {n_columns} are expected.")
     return X
+
+
+def unnamed_rows(estimator: Any, X: Any, n_columns: int) -> Rows:
+    """The same, from anything that `rows` takes."""
+    if not is_elsewhere(X):
+        return MemoryRows(unnamed_matrix(estimator, X, n_columns))
+    if not isinstance(X, Rows):
+        from leastloss.estimators.dask_input import dask_rows
+
+        X = dask_rows(X, None, None, None, hashed_keys, keep=False)
+    unnamed_matrix(estimator, np.zeros((1, X.n_columns)), n_columns)
+    return _untargeted(X)
 
 
 def targets(estimator: Any, y: Any, n_rows: int) -> Floats:
@@ -191,6 +206,12 @@ def feature_names(estimator: Any) -> list[str]:
 def require_fitted(estimator: Any) -> None:
     if not estimator.__sklearn_is_fitted__():
         raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet: call fit first.")
+
+
+def _untargeted(rows: Rows) -> Rows:
+    if not rows.n_targets:
+        return rows
+    return rows.view(lambda block: replace(block, y=np.empty((len(block), 0))), n_targets=0)
 
 
 def _is_plain(array: Any, ndim: int) -> bool:

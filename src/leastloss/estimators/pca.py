@@ -1,6 +1,7 @@
 """Principal component analysis."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,8 +14,7 @@ from leastloss.errors import InputError
 from leastloss.estimators import inputs
 from leastloss.estimators.parameters import require_choice, require_number
 from leastloss.kernels.project import project
-from leastloss.rows.base import Block
-from leastloss.rows.memory import Matrix, MemoryRows
+from leastloss.rows.base import Block, Rows
 from leastloss.rows.threads import serial_blas
 from leastloss.solvers.components import SOLVERS, Wanted, principal_components
 
@@ -62,57 +62,62 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         require_choice("whiten", self.whiten, (True, False))
         require_choice("svd_solver", self.svd_solver, (*SOLVERS, "arpack"))
         solver = "randomized" if self.svd_solver == "arpack" else self.svd_solver
-        rows = MemoryRows(inputs.matrix(self, X, fitting=True))
-        n, most = rows.n_rows, min(rows.n_rows, rows.n_columns)
+        rows = inputs.rows(self, X, fitting=True)
+        most = min(rows.n_rows, rows.n_columns)
         with serial_blas():
             found = principal_components(rows, self._wanted(most), solver, self._seed())
+        n = found.moments.count
+        freedom = (n - 1) * (found.moments.weight / n)  # `Rows` may hold weights, of any scale
         self.mean_, self.n_samples_, self.solver_ = found.moments.mean, n, found.solver
         self.n_components_, self.rank_ = len(found.squares), int(np.count_nonzero(found.squares))
         self.singular_values_ = np.sqrt(found.squares)
-        self.explained_variance_ = found.squares / (n - 1)
+        self.explained_variance_ = found.squares / freedom
         self.explained_variance_ratio_ = found.squares / (found.squares.sum() + found.left or 1)
         n_left = most - self.n_components_
-        self.noise_variance_ = found.left / (n - 1) / n_left if n_left else 0.0
+        self.noise_variance_ = found.left / freedom / n_left if n_left else 0.0
         self.components_ = found.axes
         return self
 
     def transform(self, X: Any) -> Floats:
         """Each row's scores, in X's precision."""
-        X = inputs.matrix(self, X, fitting=False)
+        rows, mean = inputs.rows(self, X, fitting=False), self.mean_
         axes = self.components_.T * self._whitening() if self.whiten else self.components_.T
-        return _each_row(X, lambda X: project(X, self.mean_, axes).astype(X.dtype, copy=False))
+        return _each_row(rows, lambda X: project(X, mean, axes).astype(X.dtype, copy=False))
 
     def inverse_transform(self, X: Any) -> Floats:
         """The rows that have these scores and lie in the span of the components."""
         inputs.require_fitted(self)
-        X = inputs.unnamed_matrix(self, X, self.n_components_)
+        rows = inputs.unnamed_rows(self, X, self.n_components_)
         axes = self.components_
         axes = axes * np.sqrt(self.explained_variance_)[:, None] if self.whiten else axes
-        origin = np.zeros(len(axes))
+        origin, mean = np.zeros(len(axes)), self.mean_
         return _each_row(
-            X, lambda X: (project(X, origin, axes) + self.mean_).astype(X.dtype, copy=False)
+            rows, lambda X: (project(X, origin, axes) + mean).astype(X.dtype, copy=False)
         )
 
     def reconstruction_error(self, X: Any) -> Floats:
         """Each row's squared distance from the span of the components."""
-        return _each_row(inputs.matrix(self, X, fitting=False), lambda X: self._split(X)[1])
+        rows = inputs.rows(self, X, fitting=False)
+        split = partial(_split, self.mean_, self.components_)
+        return _each_row(rows, lambda X: split(X)[1])
 
     def score_samples(self, X: Any) -> Floats:
         """Each row's log density under probabilistic PCA.
 
         Directions without any variance are left out, as for a degenerate normal distribution.
         """
-        X = inputs.matrix(self, X, fitting=False)
+        rows = inputs.rows(self, X, fitting=False)
         variances, whitening = self.explained_variance_[: self.rank_], self._whitening()
-        noise = np.full(self.n_features_in_ - self.rank_, self.noise_variance_)
-        constant = np.log(2 * np.pi * np.append(variances, noise[noise > 0])).sum()
+        split, noise = partial(_split, self.mean_, self.components_), self.noise_variance_
+        others = np.full(self.n_features_in_ - self.rank_ if noise else 0, noise)
+        constant = np.log(2 * np.pi * np.append(variances, others)).sum()
 
         def log_density(X: Floats) -> Floats:
-            scores, error = self._split(X)
-            outside = error / self.noise_variance_ if self.noise_variance_ else 0
+            scores, error = split(X)
+            outside = error / noise if noise else 0
             return -(constant + ((scores * whitening) ** 2).sum(axis=1) + outside) / 2
 
-        return _each_row(X, log_density)
+        return _each_row(rows, log_density)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of `score_samples`."""
@@ -153,12 +158,6 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         spreads = np.sqrt(self.explained_variance_)
         return np.divide(1, spreads, np.zeros_like(spreads), where=spreads > 0)
 
-    def _split(self, X: Floats) -> tuple[Floats, Floats]:
-        """Scores, and the squared length of what they leave. Subtracting squares would cancel."""
-        scores = project(X, self.mean_, self.components_.T)
-        rest = X - self.mean_ - project(scores, np.zeros(self.n_components_), self.components_)
-        return scores, np.einsum("ij,ij->i", rest, rest)
-
     def _with_spectrum(self, along: Floats, elsewhere: float) -> Floats:
         axes = self.components_
         return axes.T * (along - elsewhere) @ axes + elsewhere * np.eye(self.n_features_in_)
@@ -177,7 +176,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-def _each_row(X: Matrix, function: Callable[[Floats], Floats]) -> Floats:
+def _split(mean: Floats, axes: Floats, X: Floats) -> tuple[Floats, Floats]:
+    """Scores, and the squared length of what they leave. Subtracting squares would cancel."""
+    scores = project(X, mean, axes.T)
+    rest = X - mean - project(scores, np.zeros(len(axes)), axes)
+    return scores, np.einsum("ij,ij->i", rest, rest)
+
+
+def _each_row(rows: Rows, function: Callable[[Floats], Floats]) -> Floats:
     def of_block(block: Block) -> Floats:
         answers = function(block.X)
         if not np.isfinite(answers.reshape(len(block), -1)[:, 0]).all():
@@ -185,4 +191,4 @@ def _each_row(X: Matrix, function: Callable[[Floats], Floats]) -> Floats:
         return answers
 
     with np.errstate(invalid="ignore"):
-        return MemoryRows(X).stack(of_block)
+        return rows.stack(of_block)
