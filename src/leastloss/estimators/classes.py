@@ -33,9 +33,9 @@ def encode(
     if weights is not None and not weights.any():
         raise InputError("Every sample weight is zero: at least one must be positive.")
     classes, codes = _distinct(y)
-    factors = np.ones(len(classes))
+    factors: Floats = np.ones(len(classes))
     if weights is not None or class_weight is not None:
-        totals = np.bincount(codes, weights, len(classes))
+        totals = np.bincount(codes, weights, len(classes)).astype(np.float64)
         if class_weight is not None:
             factors = _class_weights(class_weight, classes, totals)
             weights = factors[codes] if weights is None else factors[codes] * weights

@@ -1,6 +1,6 @@
 """What the linear classifiers share."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,7 +66,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = labels.classes
         if start and start[0].shape != (len(self.classes_) if len(self.classes_) > 2 else 1, d):
             start = None
-        rows = MemoryRows(X, labels.codes, labels.weights)
+        rows = MemoryRows(
+            X, cast(Floats, labels.codes), labels.weights
+        )  # each block converts its own
         return KeptRows(rows) if issparse(X) or n * d <= _SMALL else rows, start
 
     def __sklearn_is_fitted__(self) -> bool:

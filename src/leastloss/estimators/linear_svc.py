@@ -8,9 +8,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from leastloss.estimators.linear_classifier import LinearClassifier
 from leastloss.estimators.parameters import require_choice, require_number
+from leastloss.rows.abandon import in_parallel
 from leastloss.rows.threads import serial_blas
 from leastloss.solvers.centred import Centred, survey
-from leastloss.solvers.linear_svm import linear_svm
+from leastloss.solvers.linear_svm import MarginFit, linear_svm
 
 
 class LinearSVC(LinearClassifier):
@@ -45,7 +46,7 @@ class LinearSVC(LinearClassifier):
         class_weight: Any = None,
         warm_start: bool = False,
         max_iter: int = 10_000,
-        tol: float = 1e-8,
+        tol: float = 1e-7,
     ) -> None:
         self.C = C
         self.loss = loss
@@ -62,13 +63,16 @@ class LinearSVC(LinearClassifier):
         rows, start = self._rows(X, y, sample_weight)
         penalty, squared = 1 / self.C, self.loss == "squared_hinge"
         positives = range(len(self.classes_)) if len(self.classes_) > 2 else [1]
-        starts = zip(*start, strict=True) if start else [None] * len(positives)
+
+        def against_the_rest(k: int) -> MarginFit:
+            nearby = (start[0][k], start[1][k]) if start else None
+            return linear_svm(
+                design, penalty, squared, positives[k], self.tol, self.max_iter, nearby
+            )
+
         with serial_blas():
             design = Centred.penalised(survey(rows, bool(self.fit_intercept)), penalty)
-            fits = [
-                linear_svm(design, penalty, squared, positive, self.tol, self.max_iter, nearby)
-                for positive, nearby in zip(positives, starts, strict=True)
-            ]
+            fits = in_parallel(against_the_rest, len(positives))
         self.coef_ = np.array([fit.coef for fit in fits])
         self.intercept_ = np.array([fit.intercept for fit in fits])
         self.n_iter_ = max(fit.n_iter for fit in fits)

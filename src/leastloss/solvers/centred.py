@@ -95,6 +95,13 @@ class Centred:
     def is_dense(self) -> bool:
         return self.size <= MOST_DENSE and self.moments.scatter.ndim == 2
 
+    @property
+    def redundant(self) -> Ints:
+        """The user's columns that are left out."""
+        if self.turn:
+            return np.flatnonzero(~self.turn[1].any(axis=1))
+        return np.flatnonzero(self.widened(np.ones(self.size))[:-1] == 0)
+
     @cached_property
     def origin(self) -> Floats:
         return self.moments.origin[: self.rows.n_columns]
@@ -110,9 +117,14 @@ class Centred:
         scatter[:d, :d] += about.scatter[:d, :d]
         return self.narrowed(scatter)
 
+    @cached_property
+    def mean_squares(self) -> Floats:
+        """Of each coordinate."""
+        return (self.scatter.diagonal() if self.is_dense else self.scatter) / self.moments.weight
+
     def coefficients(self, theta: Floats) -> tuple[Floats, Floats]:
         """Of the user's columns, and the intercepts."""
-        line = self._widened(theta)
+        line = self.widened(theta)
         coef = line[..., :-1]
         intercept = line[..., -1] - coef @ self.origin
         if self.turn:
@@ -132,7 +144,7 @@ class Centred:
 
     def values(self, theta: Floats) -> Callable[[Block], Floats]:
         """The block function θ @ Z'."""
-        line = self._widened(theta)
+        line = self.widened(theta)
         slopes, levels = np.ascontiguousarray(line[..., :-1].T), line[..., -1:]
 
         def of_block(block: Block) -> Floats:
@@ -154,23 +166,26 @@ class Centred:
         sums = factors @ (block.X - self.origin)
         return np.column_stack([sums, factors.sum(axis=1)])[:, self.free]
 
-    def products(self, X: Floats, curvature: Floats) -> Floats:
+    def products(self, X: Floats, curvature: Floats | None) -> Floats:
         """Z'·diag(curvature)·Z, or its diagonal, to be added up and then `narrowed`."""
         if not self.is_dense:
-            return np.append(column_sums(X, curvature, self.origin)[1], curvature.sum())
+            total = len(X) if curvature is None else curvature.sum()
+            return np.append(column_sums(X, curvature, self.origin)[1], total)
         return gram(X, NO_TARGETS, curvature, self.origin)
 
     def narrowed(self, products: Floats) -> Floats:
         if self.size == len(products):
             return products
-        return products[np.ix_(*[self.free] * products.ndim)]
+        some = products[self.free]
+        return some if some.ndim == 1 else some.take(self.free, axis=1)
 
     def squared_lengths(self, matrix: Floats) -> Callable[[Block], Floats]:
         """The block function |z @ matrix|²."""
-        lift = self._widened(matrix.T).T
+        lift = self.widened(matrix.T).T
         return lambda block: squared_lengths(block.X, self.origin, lift)
 
-    def _widened(self, theta: Floats) -> Floats:
+    def widened(self, theta: Floats) -> Floats:
+        """θ as factors of all of [x − origin, 1]."""
         line = np.zeros((*theta.shape[:-1], self.rows.n_columns + 1))
         line[..., self.free] = theta
         return line

@@ -5,6 +5,8 @@ each row h/2 of a row of each class, where h is the row's leverage; the informat
 enlarged rows stands in for the Hessian.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
@@ -16,12 +18,13 @@ from leastloss.solvers.whitened import times_weights
 
 
 def firth(likelihood: Likelihood, strength: float, tol: float, max_iter: int) -> Descent:
-    """`strength` multiplies the penalty."""
+    """`strength` multiplies the penalty. The result's curvature is the plain information."""
     design = likelihood.design
     at_zero = np.linalg.slogdet(likelihood.first_curvature())[1]
 
     def objective(point: Floats, curved: bool) -> tuple[float, Floats, Floats | None]:
         loss, gradient, information = likelihood(point, True)
+        assert information is not None
         root, singular = dpotrf(information)
         if singular:
             return np.inf, gradient, None
@@ -40,5 +43,11 @@ def firth(likelihood: Likelihood, strength: float, tol: float, max_iter: int) ->
         curvature = information + design.narrowed(products) if curved else None
         return loss + penalty, gradient + pull, curvature
 
-    start, curvature = np.zeros(design.size), likelihood.first_curvature()
-    return descend(objective, start, lambda here: here.gap <= tol, max_iter, 3, curvature)
+    # Steps cost less without the leverages, and a mild L2 penalty ends near the same place.
+    mild = replace(likelihood, ridge=strength * design.mean_squares / 4)
+    zero, guess = np.zeros(design.size), mild.first_curvature()
+    start = descend(mild, zero, lambda here: here.gap <= 1e-7, 50, mild.patience, guess).point
+    found = descend(objective, start, lambda here: here.gap <= tol, max_iter, 3)
+    information = likelihood(found.best, True)[2]
+    assert information is not None
+    return replace(found, curvature=information)

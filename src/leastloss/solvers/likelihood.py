@@ -14,13 +14,13 @@ import numpy as np
 from scipy.linalg import helmert
 
 from leastloss.arrays import Floats
+from leastloss.kernels.log_loss import UNDERFLOW, log_loss
 from leastloss.rows.base import Block, add_each
 from leastloss.solvers.centred import Centred
 from leastloss.solvers.quasi_newton import with_ridge
 from leastloss.solvers.whitened import times_weights
 
 _MOST_HESSIAN_WORK = 4.1e6  # for a row: two classes and 2,000 columns, or ten and 290
-_UNDERFLOW = 700  # a class whose score is this far behind has no probability left
 
 Sums = tuple[float, Floats, Floats | float]
 
@@ -43,13 +43,13 @@ class Likelihood:
     @cached_property
     def has_hessian(self) -> bool:
         """Whether the whole Hessian is affordable. If not, the classes share their mean block."""
-        work = len(self._pairs[0]) * (self.design.size + 10) ** 2
+        work = self._n_pairs * (self.design.size + 10) ** 2
         return self.design.is_dense and work <= _MOST_HESSIAN_WORK
 
-    @property
+    @cached_property
     def patience(self) -> float:
         """About how many passes the curvature costs."""
-        k, n_pairs = self.design.size, len(self._pairs[0])
+        k, n_pairs = self.design.size, self._n_pairs
         if not self.design.is_dense:
             return 10
         if not self.has_hessian:
@@ -60,7 +60,7 @@ class Likelihood:
 
     def scores(self, point: Floats) -> Floats:
         """A row of parameters for each class."""
-        return self.contrasts @ point.reshape(self.n_classes - 1, -1)
+        return self.contrasts @ point.reshape(self.n_classes - 1, self.design.size)
 
     def first_curvature(self) -> Floats:
         """At θ = 0, which needs no pass."""
@@ -73,7 +73,7 @@ class Likelihood:
         value, gradient, products = self.design.rows.reduce(
             lambda block: reduce(add_each, map(of_piece, block.pieces(self.n_classes))), add_each
         )
-        pull = np.tile(self.ridge, self.n_classes - 1) * point
+        pull = (self.ridge * point.reshape(self.n_classes - 1, self.design.size)).ravel()
         curvature = (
             with_ridge(self._assembled(np.asarray(products)), self.ridge) if curved else None
         )
@@ -87,16 +87,16 @@ class Likelihood:
             def of_block(block: Block) -> float:
                 moves = np.abs(change(block))
                 most = moves.argmax()
-                if abs(odds(block.select(slice(most, most + 1)))[0]) < _UNDERFLOW:
+                if abs(odds(block.select(slice(most, most + 1)))[0]) < UNDERFLOW:
                     return moves[most]
-                return moves.max(where=np.abs(odds(block)) < _UNDERFLOW, initial=0)
+                return moves.max(where=np.abs(odds(block)) < UNDERFLOW, initial=0)
         else:
             odds, change = (self.design.values(self.scores(p)) for p in (point, step))
 
             def of_block(block: Block) -> float:
                 scores, moves = odds(block), change(block)
                 moves -= moves[scores.argmax(axis=0), np.arange(len(block))]
-                return np.ptp(moves * (scores > scores.max(axis=0) - _UNDERFLOW), axis=0).max()
+                return np.ptp(moves * (scores > scores.max(axis=0) - UNDERFLOW), axis=0).max()
 
         def of_counted(block: Block) -> float:
             pieces = block.counted().pieces(self.n_classes)
@@ -105,22 +105,11 @@ class Likelihood:
         return self.design.rows.reduce(of_counted, max)
 
     def _binary(self, point: Floats, curved: bool) -> Callable[[Block], Sums]:
-        log_odds = self.design.values(point)
+        design, line = self.design, self.design.widened(point)
 
         def of_piece(block: Block) -> Sums:
-            # In terms of the odds of the less likely class, nothing overflows or cancels.
-            against = 1 - 2 * block.y[:, 0]
-            wrong = against * log_odds(block)
-            odds = np.exp(-np.abs(wrong))
-            likelier = 1 / (1 + odds)
-            loss = times_weights(block, np.log1p(odds) + np.maximum(wrong, 0)).sum()
-            share = times_weights(block, likelier)
-            gradient = self.design.sums(block, np.maximum(odds, wrong > 0) * share * against)
-            return (
-                loss,
-                gradient,
-                self.design.products(block.X, odds * likelier * share) if curved else 0.0,
-            )
+            loss, gradient, bend = log_loss(block.X, block.y, block.weights, design.origin, line)
+            return loss, gradient[design.free], design.products(block.X, bend) if curved else 0.0
 
         return of_piece
 
@@ -131,7 +120,7 @@ class Likelihood:
             own = block.y[:, 0].astype(np.intp), np.arange(len(block))
             behind = scores(block)
             behind -= behind.max(axis=0)
-            chances = np.exp(np.maximum(behind, -_UNDERFLOW))
+            chances = np.exp(np.maximum(behind, -UNDERFLOW))
             own_chance, chances[own] = chances[own], 0
             others = chances.sum(axis=0)  # summed apart: 1 − p would cancel
             loss = times_weights(block, np.log1p(others + (own_chance - 1)) - behind[own]).sum()
@@ -146,9 +135,9 @@ class Likelihood:
 
         return of_piece
 
-    @cached_property
-    def _pairs(self) -> tuple[Floats, Floats]:
-        return np.triu_indices(self.n_classes, 1)
+    @property
+    def _n_pairs(self) -> int:
+        return self.n_classes * (self.n_classes - 1) // 2
 
     def _products(self, X: Floats, p: Floats, weighted: Floats) -> Floats:
         """diag(p) − pp' is the sum over pairs of classes of pⱼpₖ(eⱼ − eₖ)(eⱼ − eₖ)'."""
@@ -160,9 +149,12 @@ class Likelihood:
     def _assembled(self, products: Floats) -> Floats:
         if products.ndim < 3:
             return self.design.narrowed(products)
-        free, (first, second), K = self.design.free, self._pairs, self.n_classes
+        free, K = self.design.free, self.n_classes
+        first, second = np.triu_indices(K, 1)
         blocks = np.zeros((K, K, len(free), len(free)))
         blocks[first, second] = blocks[second, first] = -products[:, free[:, None], free]
         blocks[range(K), range(K)] = -blocks.sum(axis=1)
         Q = self.contrasts
-        return np.einsum("ja,jkmn,kb->ambn", Q, blocks, Q, optimize=True).reshape(self.size, -1)
+        return np.einsum("ja,jkmn,kb->ambn", Q, blocks, Q, optimize=True).reshape(
+            self.size, self.size
+        )

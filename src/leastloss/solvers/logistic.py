@@ -73,7 +73,6 @@ def logistic(
             separating = task.separating_together(problem, likelihood, found.point)
         if n_classes == 2 and likelihood.has_hessian:
             found = firth(likelihood, _row_weight(problem), tol, max_iter)
-            found = replace(found, curvature=likelihood(found.best, True)[2])
             return replace(_fit(likelihood, found, "firth"), separating=separating)
 
     penalty = _row_weight(problem)
@@ -119,31 +118,40 @@ class _Task:
         """The fit, and whether it was given up because the classes are separated."""
         design, exact = likelihood.design, likelihood.has_hessian
         still = max(_STILL if exact else _NEARLY_STILL, self.tol**0.5)
-        movement = 0.0
+        movement, early = 0.0, None
 
         @cache
         def lightest() -> float:
             least = design.rows.view(Block.counted).reduce
             return least(lambda b: 1.0 if b.weights is None else b.weights.min(initial=np.inf), min)
 
+        def has_run_off(here: Descent) -> bool:
+            cost = here.value / 0.69  # a row on the wrong side costs log 2 of its weight, or more
+            if cost < design.moments.weight / design.moments.count and cost < lightest():
+                return True
+            is_level = here.is_newton and here.gap < 1e-6
+            return is_level and _factor(here.curvature).rank < likelihood.size
+
         def is_done(here: Descent) -> bool:
-            nonlocal movement
-            # A row on the wrong side costs log 2 of its weight, or more.
-            typical = design.moments.weight / design.moments.count
-            if here.value < 0.69 * typical and here.value < 0.69 * lightest():
+            nonlocal movement, early
+            early = here.point if early is None and here.gap <= 1e-8 else early
+            if has_run_off(here):
                 movement = np.inf
-            elif here.is_newton and _factor(here.curvature).rank < likelihood.size:
-                movement = np.inf if here.gap < 1e-6 else 0.0
             elif here.gap <= self.tol and (here.is_newton or not exact):
                 movement = likelihood.movement(here.point, here.step)
                 return movement <= still
             return movement == np.inf
 
         point, curvature = _first_guess(likelihood)
-        patience, newton_below = likelihood.patience, exact * max(self.tol, 1e-14) / 30
+        # The last pass needs the Hessian. The dearer that is, the longer it is put off.
+        patience = likelihood.patience
+        newton_below = exact * max(self.tol, 1e-14) / max(30, patience**3)
         found = descend(
             likelihood, point, is_done, self.max_iter, patience, curvature, newton_below
         )
+        if not exact and early is not None:
+            # One quasi-Newton step proves nothing, but the odds should not have drifted far since.
+            movement = max(movement, likelihood.movement(found.point, found.point - early) / 10)
         return found, movement > _RUNNING
 
     def separating_together(self, problem: Problem, likelihood: Likelihood, point: Floats) -> Ints:
@@ -178,7 +186,7 @@ def _first_guess(likelihood: Likelihood) -> tuple[Floats, Floats | None]:
     about, whole = column_moments(few), design.moments
     share = about.weight / whole.weight
     # A trace of a penalty keeps the fit finite if the sample is separated.
-    trace = (design.scatter.diagonal() if design.is_dense else design.scatter) / (100 * n)
+    trace = design.mean_squares * whole.weight / (100 * n)
     of_sample = replace(
         likelihood, design=replace(design, rows=few), ridge=share * likelihood.ridge + trace
     )
@@ -206,12 +214,10 @@ def _fit(
 ) -> LogisticFit:
     design, none = likelihood.design, np.empty(0, np.intp)
     coef, intercept = design.coefficients(likelihood.scores(found.best))
-    errors, redundant = None, none
-    if method != "penalised":
-        redundant = np.flatnonzero(~design.coefficients(np.ones(design.size))[0].astype(bool))
-        if likelihood.has_hessian and found.converged:
-            errors = _standard_errors(likelihood, found.curvature)
-            errors[:, 1 + redundant] = np.nan
+    errors, redundant = None, none if method == "penalised" else design.redundant
+    if method != "penalised" and likelihood.has_hessian and found.converged:
+        errors = _standard_errors(likelihood, found.curvature)
+        errors[:, 1 + redundant] = np.nan
     return LogisticFit(
         coef, intercept, errors, method, redundant, none, found.n_iter, found.gap, found.converged
     )

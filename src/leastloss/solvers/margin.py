@@ -14,6 +14,7 @@ import numpy as np
 
 from leastloss.arrays import Floats
 from leastloss.kernels.gram import cross_products
+from leastloss.rows.abandon import give_up_if_abandoned
 from leastloss.rows.memory import MemoryRows
 from leastloss.solvers.quasi_newton import inverse, with_ridge
 
@@ -37,20 +38,19 @@ class Hinge:
     def ridge(self, size: int) -> Floats:
         return self.penalty * (np.arange(size) < size - self.has_intercept)
 
-    def lower_bound(self, by_class: Floats, noise: Floats) -> float:
+    def lower_bound(self, by_class: Floats, sizes: Floats) -> float:
         """The dual objective, from Σ w·a·[A, 1, a] over the rows of each class.
 
         Multipliers are feasible once the classes' totals are equal, so the larger is scaled down.
-        `noise` is how much of each sum, for each unit of Σ w·a, may be rounding.
+        The `sizes` of A's columns say how much of each sum is rounding.
         """
         scales = np.ones(2)
         if self.has_intercept:
             totals = np.abs(by_class[:, -3])
             np.divide(totals.min(), totals, out=scales, where=totals > 0)
         sums = scales @ by_class
-        pull = np.maximum(np.abs(sums[:-2]) - noise * sums[-2], 0)[
-            : len(noise) - self.has_intercept
-        ]
+        pull = np.maximum(np.abs(sums[:-2]) - 1e-14 * sizes * sums[-2], 0)
+        pull = pull[: len(pull) - self.has_intercept]
         conjugate = self.squared * (scales**2 @ by_class[:, -1]) / 4
         return float(sums[-2] - conjugate - pull @ pull / (2 * self.penalty))
 
@@ -68,21 +68,23 @@ def widest_margin(A: Floats, w: Floats, hinge: Hinge) -> tuple[Floats, float]:
 
 def _follow_path(A: Floats, w: Floats, hinge: Hinge) -> tuple[Floats, float]:
     (m, k), total = A.shape, w.sum()
-    ridge, noise = hinge.ridge(k), 1e-14 * np.abs(A).max(axis=0)
+    ridge, sizes = hinge.ridge(k), np.abs(A).mean(axis=0)
     classes = np.array([A[:, -1] > 0, A[:, -1] <= 0]) if k else np.eye(2, 1)
     theta, state = np.zeros(k), np.repeat([[1.5], [0.5], [0.5], [0.5]], m, axis=1)  # u, v, b, a
     state[2:] *= 3 if hinge.squared else 1
     best, least, bound = theta, np.inf, 0.0
 
     for _ in range(_MOST_STEPS):
-        shortfalls, a = 1 - A @ theta, state[3]
+        give_up_if_abandoned()
+        shortfalls, slack = 1 - A @ theta, _slack(w, state)
         if (value := hinge.loss(w, shortfalls) + ridge @ theta**2 / 2) <= least:
-            best, least = theta, value
-        forces = classes * (w * a)
-        by_class = np.column_stack([forces @ A, forces.sum(axis=1), forces @ a])
-        bound, slack = max(bound, hinge.lower_bound(by_class, noise)), _slack(w, state)
-        if least - bound <= _EXACT * least or slack <= 1e-3 * _EXACT * least:
-            break
+            best, least = theta, float(value)
+        if slack <= 1e-5 * least:  # until then a bound is of no use
+            forces = classes * (w * state[3])
+            by_class = np.column_stack([forces @ A, forces.sum(axis=1), forces @ state[3]])
+            bound = max(bound, hinge.lower_bound(by_class, sizes))
+            if least - bound <= _EXACT * least or slack <= 1e-3 * _EXACT * least:
+                break
 
         # Predict how far the slack could fall, aim for a μ to suit, and correct for the bend.
         toward = _newton(A, w, hinge, state, shortfalls, ridge, ridge * theta)

@@ -12,13 +12,15 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from leastloss.arrays import Floats
+from leastloss.rows.abandon import give_up_if_abandoned
 from leastloss.solvers.newton import Local, minimise
 
 Objective = Callable[[Floats, bool], tuple[float, Floats, Floats | None]]
-"""The value and gradient at a point, and if asked the curvature, in any form that `inverse` takes."""
+"""The value and gradient at a point, and if asked a curvature in a form that `inverse` takes."""
 
 _MEMORY = 30  # changes in the gradient
 _FLOOR = 1e-28  # a gap that is all rounding
+_JITTERS = [100.0**power / 1e15 for power in range(9)]
 _BRISK = 30  # a gap that falls by this factor in a step shows that the Hessian is good still
 
 
@@ -59,6 +61,7 @@ def descend(
 
     def describe(at: Floats, _damping: float) -> Local:
         nonlocal secants, last, last_gradient, age, expected_gap
+        give_up_if_abandoned()
         renew = secants is None or age + 1 >= patience or expected_gap < newton_below
         value, gradient, fresh = objective(at, renew)
         if last and not value - last.value <= 2e-13 * abs(last.value):
@@ -91,8 +94,9 @@ def inverse(curvature: Floats) -> Callable[[Floats], Floats]:
         return lambda vector: (vector.reshape(-1, k or 1) / diagonal).ravel()
     shrink = diagonal**-0.5
     # The least addition to the diagonal that outweighs the rounding.
-    for jitter in 1e-15 * 100.0 ** np.arange(9):
-        scaled = curvature * shrink * shrink[:, None]
+    for jitter in _JITTERS:
+        scaled = curvature * shrink
+        scaled *= shrink[:, None]
         np.fill_diagonal(scaled, 1 + jitter)
         root, failed = dpotrf(scaled.T, overwrite_a=True, clean=False)
         if not failed:
@@ -111,7 +115,7 @@ class _Secants:
     def learn(self, move: Floats, change: Floats) -> None:
         if (bend := float(move @ change)) > 0 and (size := change @ self._inverse(change)) > 0:
             self._pairs.append((move, change, bend))
-            self._scale = bend / size
+            self._scale = float(bend / size)
 
     def solve(self, vector: Floats) -> Floats:
         """Nocedal's two loops."""
@@ -128,4 +132,7 @@ class _Secants:
 def with_ridge(curvature: Floats, ridge: Floats) -> Floats:
     if curvature.ndim == 1:
         return curvature + ridge
-    return curvature + np.diag(np.resize(ridge, len(curvature)))
+    total = curvature.copy()
+    if len(ridge):  # once for each class
+        np.einsum("ii->i", total).reshape(-1, len(ridge))[:] += ridge
+    return total

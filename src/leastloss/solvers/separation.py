@@ -24,8 +24,10 @@ def separating_columns(problem: Problem, n_classes: int) -> Ints:
         return found if problem.has_intercept else np.maximum(found, 0)  # the split must be at 0
 
     rows, varies = problem.rows, problem.moments.squares[: problem.d] > problem.rounding**2
+    if rows.n_rows <= _GLIMPSE:
+        return np.flatnonzero(varies & _are_apart(rows.reduce(ranges, np.maximum)))
     suspects = np.flatnonzero(varies & _are_apart(ranges(rows.sample(_GLIMPSE, seed=0))))
-    if not len(suspects) or rows.n_rows <= _GLIMPSE:
+    if not len(suspects):
         return suspects
     rows = rows.view(lambda block: replace(block, X=block.X.take(suspects, axis=1)), len(suspects))
     return suspects[_are_apart(rows.reduce(ranges, np.maximum))]

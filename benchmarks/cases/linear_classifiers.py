@@ -1,0 +1,109 @@
+"""Logistic regression and the linear support vector machine."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from scipy.special import logsumexp
+
+from benchmarks.case import Case, Contest, Peer
+from benchmarks.data import public
+from leastloss import LinearSVC, LogisticRegression
+
+
+def scores(model, X):
+    return X @ np.atleast_2d(model.coef_).T + model.intercept_
+
+
+def logistic(X, y, C=np.inf, solvers=("lbfgs", "newton-cholesky"), once=False):
+    def objective(model):
+        z = scores(model, X)
+        z = np.column_stack([0 * z, z]) if z.shape[1] == 1 else z
+        loss = (logsumexp(z, axis=1) - z[np.arange(len(y)), y]).sum()
+        return loss + (model.coef_**2).sum() / (2 * C)
+
+    def peer(name, module, solver):
+        def run(m):
+            return m.LogisticRegression(C=C, solver=solver, max_iter=1000).fit(X, y)
+
+        return Peer(name, module, run, once=once)
+
+    peers = [peer(f"scikit-learn {solver}", "sklearn.linear_model", solver) for solver in solvers]
+    peers.append(peer("scikit-learn-intelex", "sklearnex.linear_model", "lbfgs"))
+    return Contest(
+        lambda: LogisticRegression(C=C).fit(X, y), peers, objective, input_bytes=X.nbytes
+    )
+
+
+def svm(X, y, loss, once=True):
+    positives = np.unique(y) if y.max() > 1 else [1]
+    signs = np.where(y[:, None] == positives, 1.0, -1.0)
+
+    def objective(model):
+        shortfalls = np.maximum(1 - signs * scores(model, X), 0)
+        return (shortfalls ** (1 if loss == "hinge" else 2)).sum() + (model.coef_**2).sum() / 2
+
+    def rehline(m):
+        ones = np.ones((1, len(y)))
+        return m.ReHLine_solver(np.column_stack([X, ones.T]), -signs.T, ones, verbose=0).beta
+
+    peers = [
+        Peer("liblinear", "sklearn.svm", lambda m: m.LinearSVC(loss=loss).fit(X, y), once=once)
+    ]
+    if loss == "hinge" and len(positives) == 1:
+        peers.append(Peer("ReHLine", "rehline", rehline, once=once, answer=as_model))
+    return Contest(lambda: LinearSVC(loss=loss).fit(X, y), peers, objective, input_bytes=X.nbytes)
+
+
+def as_model(beta):
+    return SimpleNamespace(coef_=beta[:-1], intercept_=beta[-1])
+
+
+def simulated(n, d, n_classes=2):
+    """Gaussian columns, and classes drawn from a logistic model."""
+    random = np.random.default_rng(0)
+    X = random.standard_normal((n, d))
+    utility = X @ random.normal(0, 1.5 / d**0.5, (d, n_classes)) + np.arange(n_classes) / 2
+    return X, (utility + random.gumbel(size=utility.shape)).argmax(axis=1)
+
+
+def real(name):
+    """Standardised, unless the columns share a unit, as the peers need to converge."""
+    table = public(f"classify/{name}.parquet")
+    X = table.drop("label", "split", strict=False).to_numpy(order="c").astype(np.float64)
+    X = X / X.max() if name in ("a9a", "mnist5k") else (X - X.mean(axis=0)) / X.std(axis=0)
+    return X, np.unique(table["label"], return_inverse=True)[1]
+
+
+def on_real(name, size, solvers=("lbfgs", "newton-cholesky")):
+    return [
+        Case(f"Logistic, C=1, {name}", size, lambda: logistic(*real(name), 1, solvers, True)),
+        Case(f"Linear SVM, hinge, {name}", size, lambda: svm(*real(name), "hinge")),
+        Case(f"Linear SVM, squared, {name}", size, lambda: svm(*real(name), "squared_hinge")),
+    ]
+
+
+CASES = [
+    Case("Logistic", "1M x 50", lambda: logistic(*simulated(1_000_000, 50)), 4),
+    Case("Logistic", "2M x 10", lambda: logistic(*simulated(2_000_000, 10)), 4),
+    Case("Logistic, 5 classes", "200k x 23", lambda: logistic(*simulated(200_000, 23, 5))),
+    Case("Logistic", "1,000 x 10", lambda: logistic(*simulated(1_000, 10)), 1),
+    Case("Linear SVM, hinge", "200k x 50", lambda: svm(*simulated(200_000, 50), "hinge"), 5),
+    Case(
+        "Linear SVM, squared",
+        "200k x 50",
+        lambda: svm(*simulated(200_000, 50), "squared_hinge", once=False),
+        5,
+    ),
+    Case("Linear SVM, hinge", "1,000 x 10", lambda: svm(*simulated(1_000, 10), "hinge", False), 1),
+    Case(
+        "Linear SVM, squared",
+        "1,000 x 10",
+        lambda: svm(*simulated(1_000, 10), "squared_hinge", once=False),
+        1,
+    ),
+    *on_real("a9a", "49k x 123"),
+    *on_real("letter", "20k x 16"),
+    *on_real("magic", "19k x 10"),
+    *on_real("spambase", "4,601 x 57"),
+    *on_real("mnist5k", "5,000 x 784", solvers=["lbfgs"]),
+]

@@ -1,0 +1,124 @@
+"""A linear SVM's objective with a gradient everywhere: the hinge squared, or its corner rounded."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from leastloss.arrays import Floats
+from leastloss.rows.base import Block, add_each, part_of
+from leastloss.solvers.quasi_newton import Descent, descend, with_ridge
+from leastloss.solvers.whitened import times_weights
+from leastloss.solvers.working_set import Bounds, Svm, weights_of
+
+_STAGE_STEPS = 30  # of Newton's method; a quasi-Newton step counts as a part of one
+
+
+class Rounded:
+    """The objective with a loss whose slope is bend·clip(shortfall + shift, 0, width)."""
+
+    def __init__(
+        self, svm: Svm, width: float, history: Sequence[tuple[Floats, float]] = ()
+    ) -> None:
+        """`history` has the θ and the width of each earlier stage of the method of multipliers."""
+        self.svm, self.width, self.history = svm, width, history
+        self.bend = 2 if svm.hinge.squared else 1 / width
+        # At the last point: how many rows are within the corner, and how many have any loss.
+        self.n_bent = self.n_active = svm.design.moments.count
+
+    def minimise(self, theta: Floats, goal: float, max_iter: int, exact: bool = False) -> Descent:
+        """To a gap of `goal`, and if `exact` with a true Newton step last."""
+        design = self.svm.design
+        exact = exact and design.is_dense
+        patience = 1 + design.size // 40 if design.is_dense else 10
+        max_iter = min(max_iter, _STAGE_STEPS * (patience if design.is_dense else 30))
+
+        def is_done(here: Descent) -> bool:
+            is_starved = self._fitting_penalty(here) > self.svm.hinge.penalty
+            return is_starved or (here.gap <= goal and (here.is_newton or not exact))
+
+        # At θ = 0 every row has the same shortfall, so the Hessian needs no pass.
+        known = None if theta.any() else with_ridge(self.bend * design.scatter, self.svm.ridge)
+        found = descend(self, theta, is_done, max_iter, patience, known, exact * 1e-6)
+        if (penalty := self._fitting_penalty(found)) <= self.svm.hinge.penalty:
+            return found
+        stiffer = Rounded(
+            replace(self.svm, hinge=replace(self.svm.hinge, penalty=penalty)), self.width
+        )
+        rough = descend(
+            stiffer, found.point, lambda here: here.gap <= 1e-3, _STAGE_STEPS * 2, min(patience, 8)
+        )
+        self.n_bent = stiffer.n_active
+        return replace(rough, n_iter=found.n_iter + rough.n_iter, converged=False)
+
+    def _fitting_penalty(self, here: Descent) -> float:
+        """With fewer rows than unknowns to bend the objective, and next to no penalty, each step
+        runs far past other rows' margins. This penalty would hold it, and find the same rows.
+        """
+        svm = self.svm
+        size = float(svm.design.ridge @ here.point**2)
+        is_starved = (
+            self.n_active <= len(here.point) and 0 < 10 * svm.hinge.penalty * size < here.value
+        )
+        return 10 * here.value / size if is_starved and svm.can_hold(self.n_active) else 0.0
+
+    def _past(self, theta: Floats) -> Callable[[Block, Floats], Floats]:
+        """Shortfall + shift for a block and its signs. Multipliers are replayed, not stored."""
+        values, shift = self.svm.design.values, 0 if self.svm.hinge.squared else self.width / 2
+        if not self.history:
+            scores = values(theta)
+            return lambda block, signs: (1 - signs * scores(block)) + shift
+        thetas, widths = zip(*self.history, strict=True)
+        scores = values(np.array([*thetas, theta]))
+
+        def of_block(block: Block, signs: Floats) -> Floats:
+            *earlier, shortfalls = 1 - signs * scores(block)
+            multipliers = 0.5
+            for then, width in zip(earlier, widths, strict=True):
+                multipliers = np.clip(multipliers + then / width, 0, 1)
+            return shortfalls + self.width * multipliers
+
+        return of_block
+
+    def __call__(self, theta: Floats, curved: bool) -> tuple[float, Floats, Floats | None]:
+        design, ridge, past_corner = self.svm.design, self.svm.ridge, self._past(theta)
+
+        def of_block(block: Block) -> tuple[Any, ...]:
+            signs = self.svm.signs(block)
+            past = past_corner(block, signs)
+            clipped = np.clip(past, 0, self.width)
+            force = times_weights(block, clipped)
+            is_active = force > 0
+            is_bent = is_active & (past < self.width)
+            products: Floats | float = 0.0
+            if curved:
+                bent = np.flatnonzero(is_bent)
+                products = design.products(block.X.take(bent, axis=0), part_of(block.weights, bent))
+            loss, push = force @ past - force @ clipped / 2, design.sums(block, force * signs)
+            return loss, push, products, np.count_nonzero(is_bent), np.count_nonzero(is_active)
+
+        loss, push, products, self.n_bent, self.n_active = design.rows.reduce(of_block, add_each)
+        curvature = None
+        if curved:
+            curvature = with_ridge(self.bend * design.narrowed(products), ridge)
+            if design.has_intercept and not curvature.flat[-1]:  # no row is in the corner
+                curvature.flat[-1] = self.bend * design.moments.weight / design.moments.count
+        return self.bend * loss + ridge @ theta**2 / 2, ridge * theta - self.bend * push, curvature
+
+    def bounds(self, found: Descent) -> Bounds:
+        """On the true objective. The slopes of the rounded loss serve as multipliers."""
+        svm, design, theta = self.svm, self.svm.design, found.best
+        past_corner, changes = self._past(found.point), design.values(found.step * found.converged)
+
+        def of_block(block: Block) -> Floats:
+            signs, weights = svm.signs(block), weights_of(block)
+            # The last step is applied row by row: added to θ, most of its digits would be lost.
+            a = self.bend * np.clip(
+                past_corner(block, signs) - signs * changes(block), 0, self.width
+            )
+            forces = [weights * a * (signs == sign) for sign in (1, -1)]
+            return np.array([[*design.sums(block, f * signs), f.sum(), f @ a] for f in forces])
+
+        lower = svm.hinge.lower_bound(design.rows.reduce(of_block), design.mean_squares**0.5)
+        return Bounds(theta, svm.value(theta), lower)
