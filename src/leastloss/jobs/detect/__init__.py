@@ -1,0 +1,1 @@
+"""Find the unusual rows of a table, and say what is unusual about each."""

@@ -1,0 +1,86 @@
+"""The `detect` job."""
+
+import copy
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from leastloss.errors import InputError
+from leastloss.estimators.parameters import require_choice, require_number
+from leastloss.jobs import inputs
+from leastloss.jobs.detect.labels import Known
+from leastloss.jobs.detect.sections import sections
+from leastloss.jobs.detect.study import Rule, Study
+from leastloss.jobs.detect.summary import summarise
+from leastloss.jobs.result import Result
+from leastloss.jobs.validation import generator
+from leastloss.tables.features import Columns
+from leastloss.tables.read import Reading, read_table
+
+_FEWEST_ROWS = 10
+
+
+def detect(
+    table: Any,
+    *,
+    labels: str | None = None,
+    rate: float | None = None,
+    false_alarm_rate: float | None = None,
+    threshold: float | None = None,
+    covariance: str | None = None,
+    components: int = 1,
+    features: inputs.Names = None,
+    ignore: inputs.Names = None,
+    seed: int = 0,
+    **reading: Any,
+) -> Result:
+    """Find the unusual rows of a file or a data frame, and say what is unusual about each.
+
+    One of four things sets the threshold: `labels`, a column that marks known anomalies; `rate`,
+    the share of rows to flag; `false_alarm_rate`, the share of normal rows to flag (by default
+    0.001); or `threshold`, a log density. `covariance` is "full" or "diagonal", `components` is
+    the number of groups that normal rows form, and `reading` takes the options of reading a table.
+    """
+    if sum(given is not None for given in (labels, rate, false_alarm_rate, threshold)) > 1:
+        raise InputError("Give only one of --labels, --rate, --false-alarm-rate and --threshold.")
+    for option, share in ("--rate", rate), ("--false-alarm-rate", false_alarm_rate):
+        if share is not None:
+            require_number(option, share, above=0, below=1)
+    if threshold is not None:
+        require_number("--threshold", threshold, above=-1e300)
+    require_choice("--covariance", covariance or "full", ("full", "diagonal"))
+    require_number("--components", components, least=1, whole=True)
+    rng = generator(seed)
+
+    table = read_table(table, Reading(**reading))
+    known = None if labels is None else Known.read(table, table.find(labels))
+    names = inputs.feature_names(table, features, ignore, [known.name] if known else [])
+    columns = Columns.of(table.columns(names), table.n_rows)
+    anomalies = {"the label marks an anomaly": known.anomalous} if known else {}
+    inputs.usable_rows(table, anomalies, max(_FEWEST_ROWS, 3 * components))
+    study = Study.run(
+        columns,
+        inputs.find_all(table, features),
+        Rule(known, rate, threshold, false_alarm_rate),
+        rng,
+        covariance=covariance,
+        n_components=components,
+        random_state=int(rng.integers(2**32)),
+    )
+    return _Findings(
+        study.model,
+        summarise(study, table),
+        [table],
+        sections=partial(sections, study, table),
+        rows=partial(study.model.predict, table),
+    )
+
+
+class _Findings(Result):
+    def save(self, path: Path | str) -> None:
+        """The highlights quote the worst rows, so they stay out of the model file."""
+        public = copy.copy(self)
+        public.summary = replace(self.summary, highlights=None)
+        Result.save(public, path)
