@@ -2,7 +2,15 @@
 
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from leastloss import HuberRegressor, KMeans, LinearRegression, QuantileRegressor, Ridge, Scaler
+from leastloss import (
+    PCA,
+    HuberRegressor,
+    KMeans,
+    LinearRegression,
+    QuantileRegressor,
+    Ridge,
+    Scaler,
+)
 
 
 def weights_are_not_repeats(reason):
@@ -26,6 +34,9 @@ ESTIMATORS = [
     (HuberRegressor(), {}),
     (KMeans(2), weights_are_not_repeats("Seeds are drawn in row order.")),
     (KMeans("auto"), weights_are_not_repeats("Seeds are drawn in row order.")),
+    (PCA(), {}),
+    (PCA(2, whiten=True), {}),
+    (PCA(1, svd_solver="randomized"), {}),
 ]
 
 FAILURES = {repr(estimator): failures for estimator, failures in ESTIMATORS}

@@ -14,7 +14,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
-from leastloss import HuberRegressor, KMeans, LinearRegression, QuantileRegressor, Ridge, Scaler
+from leastloss import (
+    PCA,
+    HuberRegressor,
+    KMeans,
+    LinearRegression,
+    QuantileRegressor,
+    Ridge,
+    Scaler,
+)
 
 
 def method(name):
@@ -76,6 +84,11 @@ SUBJECTS = [
     Subject(
         KMeans("auto", random_state=0), None, nearest_distance, lacks=("column scale",), blobs=True
     ),
+    Subject(PCA(3), None, method("transform"), lacks=("column scale",)),
+    Subject(
+        PCA(3, whiten=True), None, method("transform"), lacks=("column scale",), shape=(12, 60)
+    ),
+    Subject(PCA(), None, method("score_samples"), lacks=("column scale",)),
 ]
 
 WEIGHTED = {"repeats", "zero weight", "weight scale"}

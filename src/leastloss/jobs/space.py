@@ -15,7 +15,12 @@ from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
 from leastloss.jobs import inputs
 from leastloss.jobs.model import require_array
+from leastloss.jobs.population import Observed, Population, n_typical
 from leastloss.jobs.validation import at_most
+from leastloss.kernels.columns import rescale
+from leastloss.rows.base import Rows
+from leastloss.rows.memory import MemoryRows
+from leastloss.solvers.moments import column_moments
 from leastloss.tables.features import Columns, Design, Term
 from leastloss.tables.features.automatic import Draft
 from leastloss.tables.features.design import AnyStep, level_terms, named_apart
@@ -88,6 +93,7 @@ class Cloud:
     columns: Columns
     scaled: bool
     keep: Collection[str]  # columns that were asked for by name
+    population: Population | None = None  # that these rows are a digest of
 
     @classmethod
     def read(
@@ -96,10 +102,15 @@ class Cloud:
         """The usable rows, and a note on the others."""
         if not (names := inputs.feature_names(table, features, ignore, ())):
             raise InputError(f"--ignore leaves no column of {table.name} to use.")
-        columns = Columns.of(table.columns(names), table.n_rows)
-        blank = np.all([columns.missing(name) for name in names], axis=0)
-        used, notes = inputs.usable_rows(table, {"every column is missing": blank})
-        return cls(columns.take(used), scaled, inputs.find_all(table, features)), notes
+
+        def observe(table: Table) -> Observed:
+            columns = Columns.of(table.columns(names), table.n_rows)
+            blank = np.all([columns.missing(name) for name in names], axis=0)
+            return Observed(columns, gaps={"every column is missing": blank})
+
+        seen, keep = observe(table), inputs.find_all(table, features)
+        used, notes = inputs.usable_rows(table, seen.gaps)
+        return cls(seen.columns.take(used), scaled, keep, Population.of(table, observe)), notes
 
     def __len__(self) -> int:
         return self.columns.n_rows
@@ -109,7 +120,8 @@ class Cloud:
 
     def sample(self, most: int, space: Space, rng: np.random.Generator) -> Ints:
         """The numbers of `most` rows at most, and of fewer if they are wide."""
-        return at_most(min(most, max(_SAMPLE_NUMBERS // space.width, 500)), len(self), rng)
+        size = min(most, max(_SAMPLE_NUMBERS // space.width, 500))
+        return at_most(size, n_typical(self.columns, self.population), rng)
 
     def learn(self) -> tuple[Space, Floats]:
         """The space, and these rows' points in it."""
@@ -127,6 +139,22 @@ class Cloud:
             scale = np.where(is_number, 1.0, scale / typical)
         space = Space(design, features.mean(axis=0), scale)
         return space, space.place(features)
+
+    def learn_whole(self) -> tuple[Space, Floats, Rows]:
+        """As `learn`, with every row's point too. Means and scales are those of every row."""
+        space, points = self.learn()
+        if not self.population:
+            return space, points, MemoryRows(points)
+        rough = self.population.rows(space.points)
+        found, none = column_moments(rough), np.zeros(space.width)
+        spreads = np.sqrt(found.squares / found.weight)
+        is_scaled = self.scaled & ~space.is_label & (np.sqrt(found.squares) > found.rounding)
+        mean, factor = found.mean, np.where(is_scaled, spreads, 1.0)
+        space = Space(space.design, space.centre + space.scale * mean, space.scale * factor)
+        rows = rough.view(
+            lambda block: replace(block, X=rescale(block.X, mean, 1 / factor, none)[0])
+        )
+        return space, space.points(self.columns), rows
 
     def notes(self, space: Space) -> Iterator[str]:
         yield from space.design.decisions()

@@ -84,7 +84,10 @@ class Excerpt:
     def witnesses(self, reading: Reading) -> "Excerpt":
         if not len(self.numbers):
             return self
-        table, rows = self.cells.table(reading), [np.zeros(1, np.intp)]
+        cells, rows = self.cells, [np.zeros(1, np.intp)]
+        table = Table(
+            Grid(cells.labels, cells.frame, str, cells.point_is_decimal), "", None, reading
+        )
         for name in table.names:
             with suppress(InputError):  # it is refused later, if the job turns out to use it
                 rows += _witnesses(table.column(name))

@@ -8,10 +8,11 @@ from leastloss.jobs.cluster.sections import sections
 from leastloss.jobs.cluster.study import Study
 from leastloss.jobs.cluster.summary import summarise
 from leastloss.jobs.inputs import Names
+from leastloss.jobs.population import amended
 from leastloss.jobs.result import Result
+from leastloss.jobs.source import Source
 from leastloss.jobs.space import Cloud
 from leastloss.jobs.validation import generator
-from leastloss.tables.read import Reading, read_table
 
 MOST_CLUSTERS = 1_000
 
@@ -30,15 +31,19 @@ def cluster(
 
     `k` is the number of clusters. "auto" chooses it, and may answer that there are none. Without
     `scale`, numbers keep their own units. `reading` takes the options of reading a table, such as
-    `sheet` and `decimal`.
+    `sheet`, `decimal`, `memory` and `workers`.
     """
     asked, rng = _count(str(k).strip()), generator(seed)
-    table = read_table(table, Reading(**reading))
-    cloud, notes = Cloud.read(table, features, ignore, scale)
-    study = Study.run(cloud, asked, rng)
+    with Source.of(table, **reading).open(seed) as table:
+        cloud, notes = Cloud.read(table, features, ignore, scale)
+        study = Study.run(cloud, asked, rng)
     return Result(
         study.model,
-        summarise(study, table, notes),
+        amended(
+            summarise(study, table, notes),
+            cloud.population,
+            "prepare the columns, choose k, and describe the clusters",
+        ),
         [table],
         sections=partial(sections, study),
         rows=partial(study.model.predict, table),

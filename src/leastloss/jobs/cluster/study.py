@@ -12,8 +12,11 @@ from leastloss.jobs.cluster.choice import Choice, choose
 from leastloss.jobs.cluster.model import Fitted
 from leastloss.jobs.cluster.profiles import Profiles
 from leastloss.jobs.cluster.stability import Stability, resample
+from leastloss.jobs.population import n_typical
 from leastloss.jobs.space import Cloud
 from leastloss.jobs.warnings import as_notes
+from leastloss.kernels.nearest import nearest
+from leastloss.solvers.moments import column_moments
 
 _SAMPLE = 10_000
 
@@ -37,17 +40,19 @@ class Study:
     def run(cls, cloud: Cloud, asked: int | None, rng: np.random.Generator) -> "Study":
         if asked and asked > len(cloud):
             raise InputError(f"-k is {asked:,}, but there are only {len(cloud):,} rows to cluster.")
-        space, points = cloud.learn()
+        space, points, rows = cloud.learn_whole()
         sample = cloud.sample(_SAMPLE, space, rng)
         choice = choose(space, points[sample], rng)
 
         progress.report("Finding the clusters")
         with as_notes() as warnings:
-            found = KMeans(asked or choice.k, random_state=rng).fit(points)
-        sizes = np.bincount(found.labels_, minlength=found.n_clusters_)
+            found = KMeans(asked or choice.k, random_state=rng).fit(rows)
+        centres = found.cluster_centers_
+        sizes = rows.reduce(lambda b: np.bincount(nearest(b.X, centres), minlength=len(centres)))
         by_size = np.argsort(-sizes, kind="stable")
-        labels, k = np.argsort(by_size)[found.labels_], int(np.count_nonzero(sizes))
-        explained = 1 - found.inertia_ / np.einsum("ij,ij->", points, points) if k > 1 else 0.0
+        labels, k = np.argsort(by_size)[found.predict(points)], int(np.count_nonzero(sizes))
+        explained = 1 - found.inertia_ / column_moments(rows).squares.sum() if k > 1 else 0.0
+        typical = np.arange(n_typical(cloud.columns, cloud.population))
 
         points, chance, stability = points[sample], np.nan, None
         if 1 < k <= len(sample):
@@ -59,9 +64,9 @@ class Study:
             cloud,
             asked,
             choice,
-            Fitted(space, found.cluster_centers_[by_size[:k]]),
+            Fitted(space, centres[by_size[:k]]),
             sizes[by_size[:k]],
-            Profiles.of(space, cloud.columns, labels, k),
+            Profiles.of(space, cloud.columns.take(typical), labels[typical], k),
             explained,
             points,
             labels[sample],

@@ -123,7 +123,7 @@ def _notes(study: Study) -> Iterator[str]:
     else:
         yield from study.warnings
     tiny = np.flatnonzero(
-        (study.sizes <= _FEW_ROWS) & (study.sizes < len(study.cloud) / 20 / study.k)
+        (study.sizes <= _FEW_ROWS) & (study.sizes < study.sizes.sum() / 20 / study.k)
     )
     if len(tiny):
         which = f"cluster{'s' * (len(tiny) > 1)} {listing([str(c + 1) for c in tiny])}"

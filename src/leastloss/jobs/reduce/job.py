@@ -6,13 +6,14 @@ from typing import Any
 
 from leastloss.errors import InputError
 from leastloss.jobs.inputs import Names
+from leastloss.jobs.population import amended
 from leastloss.jobs.reduce.sections import sections
 from leastloss.jobs.reduce.study import Study
 from leastloss.jobs.reduce.summary import summarise
 from leastloss.jobs.result import Result
+from leastloss.jobs.source import Source
 from leastloss.jobs.space import Cloud
 from leastloss.jobs.validation import generator
-from leastloss.tables.read import Reading, read_table
 
 
 def reduce(
@@ -29,15 +30,15 @@ def reduce(
 
     `keep` is a share of the variance, such as 0.95, or a whole number of components. Without
     `scale`, numbers keep their own units. `reading` takes the options of reading a table, such as
-    `sheet` and `decimal`.
+    `sheet`, `decimal`, `memory` and `workers`.
     """
     wanted, rng = _count_or_share(str(keep).strip()), generator(seed)
-    table = read_table(table, Reading(**reading))
-    cloud, notes = Cloud.read(table, features, ignore, scale)
-    study = Study.run(cloud, wanted, rng)
+    with Source.of(table, **reading).open(seed) as table:
+        cloud, notes = Cloud.read(table, features, ignore, scale)
+        study = Study.run(cloud, wanted, rng)
     return Result(
         study.model,
-        summarise(study, table, notes),
+        amended(summarise(study, table, notes), cloud.population),
         [table],
         sections=partial(sections, study),
         rows=partial(study.model.predict, table),

@@ -12,6 +12,8 @@ from leastloss.estimators.pca import PCA
 from leastloss.jobs.reduce.model import Fitted
 from leastloss.jobs.space import Cloud
 from leastloss.jobs.validation import N_FOLDS, assign_folds
+from leastloss.rows.base import Rows
+from leastloss.solvers.moments import column_moments
 
 SHUFFLES = 19  # so that chance comes out on top one time in twenty
 _SAMPLE = 20_000
@@ -35,10 +37,10 @@ class Study:
     @classmethod
     def run(cls, cloud: Cloud, keep: int | float, rng: np.random.Generator) -> "Study":
         progress.report("Finding the components")
-        space, points = cloud.learn()
-        pca = _fit(points, keep)
+        space, points, rows = cloud.learn_whole()
+        pca = _fit(rows, keep)
         model = Fitted(space, pca.components_[: pca.rank_])
-        count, squares = pca.rank_, np.einsum("ij,ij->j", points, points)
+        count, squares = pca.rank_, column_moments(rows).squares
         kept_squares = pca.singular_values_**2 @ pca.components_**2
         column_shares = np.divide(kept_squares, squares, np.ones_like(squares), where=squares > 0)
 
@@ -73,8 +75,8 @@ class Study:
         return int(np.cumprod(self.scree > self.chance * (1 + 1e-9)).sum())
 
 
-def _fit(points: Floats, keep: int | float) -> PCA:
-    most = min(points.shape)
+def _fit(points: Floats | Rows, keep: int | float) -> PCA:
+    most = min((points.n_rows, points.n_columns) if isinstance(points, Rows) else points.shape)
     if isinstance(keep, int):
         return PCA(min(keep, most)).fit(points)
     return PCA(keep if keep < 1 else most).fit(points)

@@ -6,7 +6,7 @@ from typing import Any
 from leastloss.errors import InputError
 from leastloss.estimators.by_loss import loss_named
 from leastloss.jobs.inputs import Names
-from leastloss.jobs.population import Population
+from leastloss.jobs.population import Population, amended
 from leastloss.jobs.regress.sections import sections
 from leastloss.jobs.regress.study import Study
 from leastloss.jobs.regress.summary import summarise
@@ -54,12 +54,10 @@ def regress(
         task, notes = question.task(table, chosen_loss)
         population = Population.of(table, question.observe)
         study = Study.run(task, population, rng, **settings)
-    model, summary = study.solution.model, summarise(study, table, notes)
+    model = study.solution.model
     return Result(
         model,
-        population.amend(summary, "prepare the columns, validate and chart")
-        if population
-        else summary,
+        amended(summarise(study, table, notes), population),
         [table],
         sections=partial(sections, study, table.locate),
         rows=partial(model.predict, table),
