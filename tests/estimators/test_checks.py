@@ -1,5 +1,6 @@
 """scikit-learn's own checks of its protocol, on every estimator."""
 
+import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from leastloss import (
@@ -7,6 +8,8 @@ from leastloss import (
     HuberRegressor,
     KMeans,
     LinearRegression,
+    LinearSVC,
+    LogisticRegression,
     QuantileRegressor,
     Ridge,
     Scaler,
@@ -37,11 +40,16 @@ ESTIMATORS = [
     (PCA(), {}),
     (PCA(2, whiten=True), {}),
     (PCA(1, svd_solver="randomized"), {}),
+    (LogisticRegression(), {}),
+    (LogisticRegression(C=1), {}),
+    (LinearSVC(), {}),
+    (LinearSVC(loss="hinge"), {}),
 ]
 
 FAILURES = {repr(estimator): failures for estimator, failures in ESTIMATORS}
 
 
+@pytest.mark.filterwarnings("ignore::leastloss.estimators.logistic.SeparationWarning")
 @parametrize_with_checks(
     [estimator for estimator, _ in ESTIMATORS],
     expected_failed_checks=lambda estimator: FAILURES[repr(estimator)],

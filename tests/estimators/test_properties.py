@@ -19,6 +19,8 @@ from leastloss import (
     HuberRegressor,
     KMeans,
     LinearRegression,
+    LinearSVC,
+    LogisticRegression,
     QuantileRegressor,
     Ridge,
     Scaler,
@@ -58,6 +60,9 @@ class Subject:
     shape: tuple[int, int] = (120, 4)
 
 
+SCORES = method("decision_function")
+PENALISED = "column scale", "weight scale"
+
 SUBJECTS = [
     Subject(LinearRegression(), "number"),
     Subject(LinearRegression(solver="qr"), "number"),
@@ -70,8 +75,8 @@ SUBJECTS = [
         LinearRegression(cov_type="newey-west"), "number", intervals, lacks=("repeats", "row order")
     ),
     Subject(LinearRegression(fit_intercept=False), "number", lacks=("shift",)),
-    Subject(Ridge(), "number", lacks=("column scale", "weight scale")),
-    Subject(Ridge(), "number", lacks=("column scale", "weight scale"), shape=(12, 60)),
+    Subject(Ridge(), "number", lacks=PENALISED),
+    Subject(Ridge(), "number", lacks=PENALISED, shape=(12, 60)),
     Subject(Ridge("auto"), "number", lacks=("column scale", "repeats")),
     Subject(Scaler(), None, method("transform")),
     Subject(Scaler("range"), None, method("transform")),
@@ -89,6 +94,12 @@ SUBJECTS = [
         PCA(3, whiten=True), None, method("transform"), lacks=("column scale",), shape=(12, 60)
     ),
     Subject(PCA(), None, method("score_samples"), lacks=("column scale",)),
+    Subject(LogisticRegression(), "class", SCORES),
+    Subject(LogisticRegression(C=1), "class", SCORES, lacks=PENALISED),
+    Subject(LogisticRegression(C=1), "class", SCORES, lacks=PENALISED, shape=(12, 60)),
+    Subject(LinearSVC(), "class", SCORES, lacks=PENALISED),
+    Subject(LinearSVC(), "class", SCORES, lacks=PENALISED, shape=(12, 60)),
+    Subject(LinearSVC(loss="hinge"), "class", SCORES, 1e-7, lacks=PENALISED),
 ]
 
 WEIGHTED = {"repeats", "zero weight", "weight scale"}

@@ -189,7 +189,7 @@ def test_no_output_replaces_a_file_of_the_folder(folder):
 def test_files_with_other_columns_are_refused(tmp_path):
     table().write_csv(tmp_path / "a.csv")
     table().drop("z").write_csv(tmp_path / "b.csv")
-    with pytest.raises(InputError, match="same columns.*'z'"):
+    with pytest.raises(InputError, match=r"same columns.*'z'"):
         leastloss.regress(tmp_path, "y")
 
 
