@@ -5,6 +5,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from leastloss import (
     PCA,
+    SVC,
+    GaussianDetector,
     HuberRegressor,
     KMeans,
     LinearRegression,
@@ -44,6 +46,13 @@ ESTIMATORS = [
     (LogisticRegression(C=1), {}),
     (LinearSVC(), {}),
     (LinearSVC(loss="hinge"), {}),
+    (SVC(tol=1e-10), {}),
+    (SVC(n_landmarks=100, tol=1e-10), {}),
+    (GaussianDetector(false_alarm_rate=0.2), {}),  # the checks need some rows to be flagged
+    (
+        GaussianDetector("diagonal", robust=False, false_alarm_rate=0.2),
+        {"check_outliers_fit_predict": "fit_predict allows for each row's pull on a plain fit."},
+    ),
 ]
 
 FAILURES = {repr(estimator): failures for estimator, failures in ESTIMATORS}

@@ -16,6 +16,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from leastloss import (
     PCA,
+    SVC,
+    GaussianDetector,
     HuberRegressor,
     KMeans,
     LinearRegression,
@@ -100,6 +102,16 @@ SUBJECTS = [
     Subject(LinearSVC(), "class", SCORES, lacks=PENALISED),
     Subject(LinearSVC(), "class", SCORES, lacks=PENALISED, shape=(12, 60)),
     Subject(LinearSVC(loss="hinge"), "class", SCORES, 1e-7, lacks=PENALISED),
+    Subject(SVC(tol=1e-9), "class", SCORES, 1e-7, PENALISED),
+    Subject(SVC(kernel="linear", tol=1e-9), "class", SCORES, 1e-7, PENALISED),
+    Subject(
+        SVC(n_landmarks=20, tol=1e-9), "class", SCORES, 1e-5, (*PENALISED, "repeats", "row order")
+    ),
+    Subject(GaussianDetector(), None, SCORES),
+    Subject(GaussianDetector(), None, SCORES, shape=(12, 60)),
+    Subject(GaussianDetector(robust=False), None, SCORES),
+    Subject(GaussianDetector("diagonal", robust=False), None, SCORES),
+    Subject(GaussianDetector(n_components=3), None, SCORES, blobs=True),
 ]
 
 WEIGHTED = {"repeats", "zero weight", "weight scale"}

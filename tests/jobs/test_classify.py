@@ -34,8 +34,8 @@ def ring(a, b):
 
 
 def study_of(frame, method="auto"):
-    task, _ = read_task(read_table(frame, Reading()), "y", None, None, None, None, Costs())
-    return Study.run(task, method, np.random.default_rng(0))
+    task, *_ = read_task(read_table(frame, Reading()), "y", None, None, None, None, Costs())
+    return Study.run(task, method, None, np.random.default_rng(0))
 
 
 def said(result):

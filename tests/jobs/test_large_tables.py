@@ -83,6 +83,10 @@ JOBS = {
     "median": ("regress", {"formula": "y ~ x + z", "loss": "absolute", "weights": "firm"}),
     "cluster": ("cluster", {"k": 3, "features": "z"}),
     "reduce": ("reduce", {"keep": 3}),
+    "logistic": ("classify", {"formula": "kind ~ x + region"}),
+    "one against the rest": ("classify", {"formula": "region ~ y", "positive": "late"}),
+    "linear svm": ("classify", {"formula": "kind ~ x + z", "method": "linear-svm"}),
+    "detect": ("detect", {"ignore": "kind", "rate": 0.02}),
 }
 
 
@@ -112,6 +116,18 @@ def test_what_the_sample_misses_still_reaches_the_model(tmp_path, monkeypatch):
     assert found.rows()["note"].drop_nulls().str.contains("z missing").all()  # none out of range
     assert "2,998 of 3,000 rows used, because y is missing in 2." in found.notes
     assert "A random 150 rows" in found.notes[0]
+
+
+def test_the_worst_rows_are_found_outside_the_sample(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "_FEWEST_SAMPLED", 300)
+    rows = table(3000).select("x", "firm", "y")
+    rows[2000, "y"], rows[2500, "y"] = 80, 90
+    rows.write_csv(tmp_path / "rows.csv")
+    found = leastloss.detect(tmp_path / "rows.csv", memory=SMALL)
+    assert [row[0] for row in found.summary.highlights.rows[:2]] == ["line 2502", "line 2002"]
+    assert found.metrics["flagged"] == found.rows()["anomaly"].sum()
+    assert found.summary.rows_used == 3000
+    found.report(tmp_path / "page.html")
 
 
 def test_many_levels_are_expanded_a_block_at_a_time(folder):

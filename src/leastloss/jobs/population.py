@@ -69,22 +69,28 @@ class Population:
         self.n_used, self.left_out = sum(sizes), sum((gaps for _, gaps in counts), Counter())
         return PartRows(parts, sizes, like)
 
+    def note(self, on_sample: str) -> str:
+        """How the table was read, and what was done on the sample alone."""
+        table, source = self.table, self.table.source
+        how = "Dask workers read" if source.scheduler or source.workers else "Streamed"
+        note = (
+            f"{how} the table in {len(table.pieces):,} pieces, and fitted the model to all of it."
+        )
+        sampled = f" A random {table.n_sampled:,} rows served to {on_sample}."
+        return note + sampled * (table.n_sampled < table.n_read)
+
 
 def amended(
     summary: Summary,
     population: Population | None,
     on_sample: str = "prepare the columns, validate and chart",
 ) -> Summary:
-    """With the whole table's counts, and a note on what was done `on_sample` instead."""
+    """With the whole table's counts, and a note on how it was read."""
     if population is None:
         return summary
-    table, source, n_used = population.table, population.table.source, population.n_used
-    how = "Dask workers read" if source.scheduler or source.workers else "Streamed"
-    note = f"{how} the table in {table.n_pieces:,} pieces, and fitted the model to all of it."
-    if table.n_sampled < table.n_read:
-        note += f" A random {table.n_sampled:,} rows served to {on_sample}."
-    notes = [note, *note_on_gaps(n_used, table.n_read, population.left_out), *summary.notes]
-    return replace(summary, rows_read=table.n_read, rows_used=n_used, notes=notes)
+    n_read, n_used = population.table.n_read, population.n_used
+    notes = [population.note(on_sample), *note_on_gaps(n_used, n_read, population.left_out)]
+    return replace(summary, rows_read=n_read, rows_used=n_used, notes=notes + summary.notes)
 
 
 def n_typical(columns: Columns, population: Population | None) -> int:

@@ -3,7 +3,7 @@
 import itertools
 import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from leastloss import progress
+from leastloss.arrays import Floats
 from leastloss.errors import InputError
 from leastloss.tables.digest import Cells, Digest, Excerpt
 from leastloss.tables.pieces import ParquetPiece, Piece, TextPiece, cut, find_files, unpacked_size
@@ -162,8 +163,30 @@ class Spread(Digest):
             excerpts, lambda a, b: (a[0] + b[0], (a[1] + b[1]).witnesses(reading))
         )
         super().__init__(sample, witnesses, pieces, starts, source.name, reading)
-        self.source, self.cells, self.n_pieces = source, cells, len(pieces)
-        self.sources = source.files
+        self.source, self.cells, self.pieces, self.sources = source, cells, pieces, source.files
+        self._sample, self._starts = sample, starts
+
+    def highest(
+        self, score: Callable[[Table], Floats], count: int, level: float
+    ) -> tuple[Digest, int]:
+        """The sample with the `count` rows that score highest, and how many score above `level`."""
+        reading, kinds, starts = self.reading, self.kinds, self._starts
+
+        def best(rows: Excerpt, scores: Floats, n_above: int) -> tuple[Excerpt, Floats, int]:
+            kept = np.sort(np.argsort(-scores, kind="stable")[:count])
+            return rows.take(kept), scores[kept], n_above
+
+        def of_piece(part: Cells, index: int) -> tuple[Excerpt, Floats, int]:
+            scores = score(part.table(reading, kinds)) if len(part.frame) else np.empty(0)
+            rows = Excerpt(part, np.arange(*starts[index : index + 2]))
+            return best(rows, scores, int((scores > level).sum()))
+
+        rows, _, n_above = self.cells.reduce(
+            of_piece, lambda a, b: best(a[0] + b[0], np.append(a[1], b[1]), a[2] + b[2])
+        )
+        found = Digest(self._sample, rows, self.pieces, starts, self.name, reading)
+        found.kinds = kinds
+        return found, n_above
 
 
 def _bytes(memory: str | int) -> int:

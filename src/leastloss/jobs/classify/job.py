@@ -10,10 +10,11 @@ from leastloss.jobs.classify.study import Study
 from leastloss.jobs.classify.summary import summarise
 from leastloss.jobs.classify.task import Costs, read_task
 from leastloss.jobs.inputs import Names
+from leastloss.jobs.population import amended
 from leastloss.jobs.result import Result
+from leastloss.jobs.source import Source
 from leastloss.jobs.validation import generator
 from leastloss.rows.threads import serial_blas
-from leastloss.tables.read import Reading, read_table
 
 
 def classify(
@@ -40,13 +41,14 @@ def classify(
     require_choice("--method", method, ("auto", *METHODS))
     costs, rng = Costs.of(cost_miss, cost_false_alarm), generator(seed)
 
-    table = read_table(table, Reading(**reading))
-    task, notes = read_task(table, target, formula, features, ignore, positive, costs)
-    with serial_blas():
-        study = Study.run(task, method, rng)
+    with Source.of(table, **reading).open(seed) as table, serial_blas():
+        task, population, notes = read_task(
+            table, target, formula, features, ignore, positive, costs
+        )
+        study = Study.run(task, method, population, rng)
     return Result(
         study.model,
-        summarise(study, table, notes),
+        amended(summarise(study, table, notes), population),
         [table],
         sections=partial(sections, study),
         rows=partial(study.model.predict, table),

@@ -9,7 +9,7 @@ from leastloss.arrays import Ints
 from leastloss.errors import InputError
 from leastloss.jobs.classify.model import LabelType
 from leastloss.tables.features import Columns
-from leastloss.tables.features.columns import fold
+from leastloss.tables.features.columns import Labels, fold
 from leastloss.tables.features.wording import as_label, listing
 from leastloss.tables.table import Table
 
@@ -21,6 +21,11 @@ _AFFIRMATIVE = {"true", "t", "yes", "y", "1", "positive", "pos"}
 class Classes:
     names: list[str]  # of two, the positive one is second
     label_type: LabelType
+
+    def places(self, labels: Labels) -> Ints:
+        """Each row's class. With one class set against the rest, the first stands for the rest."""
+        place = {fold(name): index for index, name in enumerate(self.names)}
+        return np.array([place.get(key or "", 0) for key in labels.keys])[labels.codes]
 
 
 def read_classes(

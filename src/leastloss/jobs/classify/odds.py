@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from leastloss.arrays import Floats
 from leastloss.estimators.logistic import LogisticRegression, SeparationWarning
 from leastloss.jobs import effects
-from leastloss.jobs.classify.candidates import Candidate, as_linear, steps_of
+from leastloss.jobs.classify.candidates import Candidate, as_linear, scaled_rows, steps_of
 from leastloss.jobs.classify.model import Linear
 from leastloss.jobs.classify.task import Task
+from leastloss.jobs.population import Population
 from leastloss.tables.features import Design
 from leastloss.tables.features.wording import listing
 from leastloss.views.summary import Estimate
@@ -33,13 +34,15 @@ class Odds:
     notes: list[str]
 
     @classmethod
-    def of(cls, task: Task, design: Design, candidate: Candidate) -> "Odds":
-        X, steps = design.matrix(task.columns), steps_of(design)
-        spreads = X[:: 1 + len(X) // 50_000].std(axis=0)
-        weights = task.weights / task.weights.mean() if np.ptp(task.weights) else None
+    def of(
+        cls, task: Task, design: Design, candidate: Candidate, population: Population | None = None
+    ) -> "Odds":
+        rows, steps = scaled_rows(task, design, population), steps_of(design)
+        some = task.columns.take(np.arange(0, len(task), 1 + len(task) // 50_000))
+        spreads = design.matrix(some).std(axis=0)
         estimator = LogisticRegression(C=candidate.C, fit_intercept=design.intercept)
         with warnings.catch_warnings(action="ignore", category=SeparationWarning):
-            estimator.fit(np.divide(X, steps, order="C"), task.y, weights)
+            estimator.fit(rows)
 
         names = ["intercept"] * design.intercept + [term.name for term in design.terms]
         units = np.tile(np.append([1.0] * design.intercept, steps), task.n_classes - 1)

@@ -31,7 +31,7 @@ class Plan:
     approximate: bool  # whether the table is too large for an exact kernel SVM
 
 
-def plan_for(task: Task, method: str, rng: np.random.Generator) -> Plan:
+def plan_for(task: Task, method: str, n_rows: int, rng: np.random.Generator) -> Plan:
     glimpse, _ = task.sample(_MOST_TO_VALIDATE, rng)
     plain = glimpse.design(tame=False)
     d, k = len(plain.terms), task.n_classes
@@ -40,7 +40,7 @@ def plan_for(task: Task, method: str, rng: np.random.Generator) -> Plan:
         _candidates(glimpse, method, plain),
         int(np.clip(_SEARCH_NUMBERS / row_cost, max(500, 20 * k), _MOST_TO_SEARCH)),
         int(np.clip(_VALIDATION_NUMBERS / row_cost, _MOST_TO_SEARCH, _MOST_TO_VALIDATE)),
-        len(task) ** 2 * (d + 20) > _EXACT_WORK,
+        n_rows**2 * (d + 20) > _EXACT_WORK,
     )
 
 

@@ -9,12 +9,13 @@ from leastloss import progress
 from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
 from leastloss.jobs.classify.calibration import as_they_are
-from leastloss.jobs.classify.candidates import Candidate, fit_path
+from leastloss.jobs.classify.candidates import Candidate, fit_path, scaled_rows
 from leastloss.jobs.classify.model import Fitted, Gaussian, Linear
 from leastloss.jobs.classify.odds import Odds
 from leastloss.jobs.classify.plan import Plan, plan_for
 from leastloss.jobs.classify.task import Task
 from leastloss.jobs.classify.trial import ALL, Trial
+from leastloss.jobs.population import Population, n_typical
 from leastloss.jobs.validation import assign_folds
 from leastloss.jobs.warnings import as_notes
 
@@ -32,13 +33,16 @@ class Study:
     warnings: list[str]
 
     @classmethod
-    def run(cls, task: Task, method: str, rng: np.random.Generator) -> "Study":
-        plan = plan_for(task, method, rng)
+    def run(
+        cls, task: Task, method: str, population: Population | None, rng: np.random.Generator
+    ) -> "Study":
+        typical = task.typical(n_typical(task.columns, population))
+        plan = plan_for(typical, method, population.table.n_read if population else len(task), rng)
         search = comparison = why = None
         chosen, calibration = plan.candidates[0], as_they_are(task.n_classes)
         try:
             with as_notes():  # only the final fit's warnings concern the user
-                search, comparison = _trials(task, plan, rng)
+                search, comparison = _trials(typical, plan, rng)
         except InputError as error:  # a fold may be too small for a formula
             if not task.formula or chosen.method != "logistic":
                 raise
@@ -51,11 +55,12 @@ class Study:
         design, odds = task.design(chosen.tame), None
         with as_notes() as warnings:
             if chosen.method == "logistic" and design.terms:
-                odds = Odds.of(task, design, chosen)
+                odds = Odds.of(task, design, chosen, population)
                 scorer: Linear | Gaussian = odds.scorer
             else:
                 n_rows = len(comparison.task if comparison else task)
-                [scorer] = fit_path([chosen], task, design, design.matrix(task.columns), n_rows)
+                rows = scaled_rows(task, design, population)
+                [scorer] = fit_path([chosen], design, rows, n_rows)
         classes, threshold = task.classes, task.costs.threshold
         model = Fitted(design, classes.names, classes.label_type, scorer, calibration, threshold)
         return cls(task, plan, search, comparison, why, chosen, model, odds, warnings)

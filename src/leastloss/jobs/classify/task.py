@@ -9,7 +9,10 @@ from leastloss.errors import InputError
 from leastloss.estimators.parameters import require_number
 from leastloss.jobs import inputs
 from leastloss.jobs.classify.labels import Classes, read_classes
+from leastloss.jobs.population import Observed, Population
+from leastloss.jobs.validation import N_FOLDS
 from leastloss.tables.features import Columns, Design, Formula, prepare
+from leastloss.tables.features.design import squarable
 from leastloss.tables.table import Table
 
 
@@ -58,6 +61,11 @@ class Task:
         columns = self.columns.take(rows)
         return replace(self, columns=columns, y=self.y[rows], weights=self.weights[rows])
 
+    def typical(self, n: int) -> "Task":
+        """The first n rows, and any others of a class that is too rare among those to be tested."""
+        is_rare = np.bincount(self.y[:n], minlength=self.n_classes) < N_FOLDS
+        return self if n == len(self) else self.take((np.arange(len(self)) < n) | is_rare[self.y])
+
     def sample(self, size: int, rng: np.random.Generator) -> tuple["Task", Ints]:
         """About `size` rows, and their numbers. A rare class gets extra rows, of less weight."""
         if len(self) <= size:
@@ -73,8 +81,8 @@ class Task:
 
     def design(self, tame: bool) -> Design:
         if self.formula:
-            return self.formula.learn(self.columns)
-        return prepare(self.columns, tame=tame, keep=self.keep)
+            return squarable(self.formula.learn(self.columns))
+        return squarable(prepare(self.columns, tame=tame, keep=self.keep))
 
     def mean(self, values: Floats | Mask) -> Floats:
         """Over the rows, which are the last axis."""
@@ -89,8 +97,8 @@ def read_task(
     ignore: inputs.Names,
     positive: object,
     costs: Costs,
-) -> tuple[Task, list[str]]:
-    """The task on the usable rows, and notes on the others and on the classes."""
+) -> tuple[Task, Population | None, list[str]]:
+    """The task on the usable rows, all such rows if there are more, and notes."""
     if (target is None) == (formula is None):
         raise InputError("Say what to predict with either --target or --formula.")
     if formula is not None and features:
@@ -105,11 +113,17 @@ def read_task(
             raise InputError(f"Left of the ~ goes a column of classes, not {name}.")
         name = parsed.target.column
 
-    frame = table.columns(names)
-    whole = Columns.of(frame, table.n_rows)
-    if whole.kind(name) == "number":
-        inputs.finite_numbers(table, name)
-    gaps = parsed.gaps(whole) if parsed else {f"{name} is missing": whole.missing(name)}
+    def read(table: Table) -> tuple[Columns, dict[str, Mask]]:
+        whole = Columns.of(table.columns(names), table.n_rows)
+        if whole.kind(name) == "number":
+            inputs.finite_numbers(table, name)
+        return whole, parsed.gaps(whole) if parsed else {f"{name} is missing": whole.missing(name)}
+
+    def observe(table: Table) -> Observed:
+        whole, gaps = read(table)
+        return Observed(whole, classes.places(whole.labels(name)).astype(np.float64), gaps=gaps)
+
+    whole, gaps = read(table)
     used, notes = inputs.usable_rows(table, gaps, fewest=4)
     classes, y, remarks = read_classes(table, whole.take(used), name, positive)
     if costs.given and len(classes.names) > 2:
@@ -120,4 +134,4 @@ def read_task(
     others = {other: kind for other, kind in whole.kinds.items() if parsed or other != name}
     columns, keep = replace(whole, kinds=others).take(used), inputs.find_all(table, features)
     task = Task(name, classes, columns, y, np.ones(len(y)), costs, parsed, tuple(keep))
-    return task, notes + remarks
+    return task, Population.of(table, observe), notes + remarks

@@ -14,10 +14,12 @@ from leastloss.jobs.detect.labels import Known
 from leastloss.jobs.detect.sections import sections
 from leastloss.jobs.detect.study import Rule, Study
 from leastloss.jobs.detect.summary import summarise
+from leastloss.jobs.population import Observed, Population
 from leastloss.jobs.result import Result
+from leastloss.jobs.source import Source
 from leastloss.jobs.validation import generator
 from leastloss.tables.features import Columns
-from leastloss.tables.read import Reading, read_table
+from leastloss.tables.table import Table
 
 _FEWEST_ROWS = 10
 
@@ -54,26 +56,36 @@ def detect(
     require_number("--components", components, least=1, whole=True)
     rng = generator(seed)
 
-    table = read_table(table, Reading(**reading))
-    known = None if labels is None else Known.read(table, table.find(labels))
-    names = inputs.feature_names(table, features, ignore, [known.name] if known else [])
-    columns = Columns.of(table.columns(names), table.n_rows)
-    anomalies = {"the label marks an anomaly": known.anomalous} if known else {}
-    inputs.usable_rows(table, anomalies, max(_FEWEST_ROWS, 3 * components))
-    study = Study.run(
-        columns,
-        inputs.find_all(table, features),
-        Rule(known, rate, threshold, false_alarm_rate),
-        rng,
-        covariance=covariance,
-        n_components=components,
-        random_state=int(rng.integers(2**32)),
-    )
+    with Source.of(table, **reading).open(seed) as table:
+        known = None if labels is None else Known.read(table, table.find(labels))
+        names = inputs.feature_names(table, features, ignore, [known.name] if known else [])
+
+        def observe(table: Table) -> Observed:
+            anomalies = {"the label marks an anomaly": known.marks(table)} if known else {}
+            return Observed(Columns.of(table.columns(names), table.n_rows), gaps=anomalies)
+
+        seen, population = observe(table), Population.of(table, observe)
+        inputs.usable_rows(table, seen.gaps, max(_FEWEST_ROWS, 3 * components))
+        study = Study.run(
+            seen.columns,
+            inputs.find_all(table, features),
+            Rule(known, rate, threshold, false_alarm_rate),
+            population,
+            rng,
+            covariance=covariance,
+            n_components=components,
+            random_state=int(rng.integers(2**32)),
+        )
+        study, shown = study.over_all(population.table) if population else (study, table)
+    summary = summarise(study, shown)
+    if population:
+        how = population.note("prepare the columns, count labels, set the threshold and chart")
+        summary = replace(summary, notes=[how, *summary.notes])
     return _Findings(
         study.model,
-        summarise(study, table),
+        summary,
         [table],
-        sections=partial(sections, study, table),
+        sections=partial(sections, study, shown),
         rows=partial(study.model.predict, table),
     )
 

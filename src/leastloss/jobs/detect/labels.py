@@ -1,7 +1,7 @@
 """Known anomalies: reading them, choosing a threshold by them, and testing that choice."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.metrics import precision_recall_curve
@@ -24,6 +24,7 @@ _MOST_FITTED = 50_000  # rows in a fold's fit
 @dataclass(frozen=True)
 class Known:
     name: str
+    key: str | None  # the label that marks an anomaly
     anomalous: Mask
     labelled: Mask
     note: str
@@ -48,12 +49,33 @@ class Known:
             raise InputError(
                 f"{name!r} must mark some rows as anomalies, but not all. Or leave out --labels."
             )
-        note = f"Took {keys[which]!r} in {name} to mean an anomaly: {anomalous.sum():,} rows."
+        note = f"Took {keys[which]!r} in {name} to mean an anomaly"
+        note += f": {anomalous.sum():,} rows." if table.n_read == table.n_sampled else "."
         if len(keys) == 1:
-            return cls(name, anomalous, np.ones_like(labelled), f"{note} The rest count as normal.")
+            return cls(
+                name,
+                keys[which],
+                anomalous,
+                np.ones_like(labelled),
+                f"{note} The rest count as normal.",
+            )
         if not labelled.all():
             note += f" The {(~labelled).sum():,} unlabelled rows are fitted, but test nothing."
-        return cls(name, anomalous, labelled, note)
+        return cls(name, keys[which], anomalous, labelled, note)
+
+    def head(self, n: int) -> "Known":
+        """For the first n rows: the random sample, where the table is large."""
+        if not self.anomalous[:n].any():
+            raise InputError(
+                f"No row of a random {n:,} is marked as an anomaly in {self.name!r}, so the labels "
+                "cannot set a threshold. Use --rate, or raise --memory to hold the whole table."
+            )
+        return replace(self, anomalous=self.anomalous[:n], labelled=self.labelled[:n])
+
+    def marks(self, table: Table) -> Mask:
+        """The anomalies among other rows of the same table."""
+        labels = Columns.of(table.columns([self.name])).labels(self.name)
+        return np.array([key == self.key for key in labels.keys])[labels.codes]
 
 
 @dataclass(frozen=True)

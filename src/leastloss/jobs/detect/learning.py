@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
 from leastloss.estimators.gaussian_detector import GaussianDetector
 from leastloss.jobs.detect.model import Fitted
+from leastloss.jobs.population import Population
 from leastloss.jobs.warnings import as_notes
+from leastloss.rows.base import Rows
+from leastloss.rows.memory import MemoryRows, SeparateColumns
 from leastloss.solvers.gaussian.fitting import Solution
 from leastloss.tables.features import Columns, prepare
 from leastloss.tables.features.design import Input
@@ -36,7 +38,9 @@ class Learnt:
         return within_budget(-evidence, rate)
 
 
-def learn(columns: Columns, keep: list[str], **settings: Any) -> Learnt:
+def learn(
+    columns: Columns, keep: list[str], population: Population | None = None, **settings: Any
+) -> Learnt:
     """`keep` are the columns that were asked for by name, and `settings` are the estimator's."""
     inputs, notes = _useful(columns, keep)
     numbers = [column for column in inputs if column.kind != "text"]
@@ -51,10 +55,14 @@ def learn(columns: Columns, keep: list[str], **settings: Any) -> Learnt:
     covariance = settings.pop("covariance") or (
         "diagonal" if len(values) > _WIDEST_FULL else "full"
     )
-    frame = pl.DataFrame([pl.Series(c.name, v) for c, v in zip(numbers, values, strict=True)])
+    names = [column.name for column in numbers]
+    rows: Rows = MemoryRows(SeparateColumns(values))
+    if population:
+        rows = population.rows(lambda some: np.column_stack(list(map(some.finite, names))))
+    rows.names = names
     with as_notes() as warnings:
         try:
-            solution = GaussianDetector(covariance, **settings).fit(frame).solution_
+            solution = GaussianDetector(covariance, **settings).fit(rows).solution_
         except InputError as error:  # the estimator knows its columns by number
             named = re.sub(r"(\d+) of X", lambda j: repr(numbers[int(j[1])].name), str(error))
             raise InputError(named) from None

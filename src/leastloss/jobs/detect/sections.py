@@ -36,7 +36,7 @@ def sections(study: Study, table: Table) -> list[Section]:
 
 
 def _ranked(study: Study, table: Table) -> Section:
-    count = int(study.flagged.sum())
+    count = study.n_flagged
     rows = study.ranking[: min(max(count + 3, _FEWEST_RANKED), _MOST_RANKED)]
     columns = [("Where", [table.locate(int(row)) for row in rows])]
     if name := _identifier(study):
@@ -71,7 +71,7 @@ def _scores(study: Study) -> Section:
     threshold, least = study.model.threshold, study.scores.min()
     most = max(threshold, np.median(study.scores), least + 1)
     edges = np.linspace(least, most + min(study.scores.max() - most, most - least).clip(1), 51)
-    counts = np.histogram(study.scores.clip(max=edges[-1]), edges)[0]
+    counts = np.histogram(study.scores[: study.n_typical].clip(max=edges[-1]), edges)[0]
     guide = series("Threshold", [threshold] * 2, [0.5, counts.max()], "guide")
     rows = Axis("Rows", "count", log=True)
     chart = Histogram(Axis("Score"), rows, edges.tolist(), counts.tolist(), [guide])

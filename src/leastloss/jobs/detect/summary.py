@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from leastloss.jobs.detect.labels import Known, Trial
 from leastloss.jobs.detect.model import Fitted
-from leastloss.jobs.detect.study import Study
+from leastloss.jobs.detect.study import WORST, Study
 from leastloss.jobs.detect.wording import reason
 from leastloss.jobs.exhibits import finite, metric
 from leastloss.solvers.gaussian.warps import POWERS
@@ -18,14 +18,13 @@ from leastloss.views.numbers import number
 from leastloss.views.summary import Cell, Grid, Heading, Metric, Summary
 
 _HIGHLIGHTS = 6
-_BLAMED = 2_000  # flagged rows, at most, whose reasons are counted
 _FEW_LABELS, _MANY_LABELS = 20, 100
 _MANY_FLAGGED = 0.05
 
 
 def summarise(study: Study, table: Table) -> Summary:
     metrics = list(_metrics(study))
-    flagged = study.ranking[: min(int(study.flagged.sum()), _HIGHLIGHTS)]
+    flagged = study.ranking[: min(study.n_flagged, _HIGHLIGHTS)]
     clues = study.model.clues(study.columns.take(flagged))
     worst: list[list[Cell]] = [
         [table.locate(int(row)), finite(study.scores[row]), reason(found[:1])]
@@ -36,8 +35,8 @@ def summarise(study: Study, table: Table) -> Summary:
         title="Unusual rows",
         source=table.name,
         answer=" ".join(_answer(study, {m.key: m.value for m in metrics})),
-        rows_read=table.n_rows,
-        rows_used=len(study.scores),
+        rows_read=table.n_read,
+        rows_used=study.n_rows,
         metrics=metrics,
         baseline_label="flagging at random" if study.trial else "if all were normal",
         highlights=Grid(headings, worst) if worst else None,
@@ -48,12 +47,12 @@ def summarise(study: Study, table: Table) -> Summary:
 
 def blame(study: Study) -> Counter[str]:
     """How often each column is the main reason, among the flagged rows or the worst of them."""
-    rows = study.ranking[: min(int(study.flagged.sum()), _BLAMED)]
+    rows = study.ranking[: min(study.n_flagged, WORST)]
     return Counter(c[0].column for c in study.model.clues(study.columns.take(rows)) if c)
 
 
 def _metrics(study: Study) -> Iterator[Metric]:
-    n, count, rate = len(study.scores), study.flagged.sum(), study.rule.alarm_rate
+    n, count, rate = study.n_rows, study.n_flagged, study.rule.alarm_rate
     if study.trial:
         yield from _held_out(study.trial)
     yield metric("flagged", "Rows flagged", count, style="count")
@@ -75,7 +74,7 @@ def _held_out(trial: Trial) -> Iterator[Metric]:
 
 
 def _answer(study: Study, metrics: dict[str, float | None]) -> Iterator[str]:
-    n, count, rate = len(study.scores), int(study.flagged.sum()), study.rule.alarm_rate
+    n, count, rate = study.n_rows, study.n_flagged, study.rule.alarm_rate
     if count:
         share = number(count / n, "percent")
         yield f"{count:,} of the {n:,} rows ({share}) {'is' if count == 1 else 'are'} flagged."
@@ -128,7 +127,7 @@ def _on_the_threshold(study: Study) -> Iterator[str]:
             else "The rows are not Gaussian, so the threshold comes from the scores' own tail, "
             f"and may flag more than {rate} of normal rows. --rate sets a budget instead."
         )
-        if study.flagged.mean() > _MANY_FLAGGED + 2 * (rule.alarm_rate or 0):
+        if study.n_flagged / study.n_rows > _MANY_FLAGGED + 2 * (rule.alarm_rate or 0):
             yield "So many flagged rows may be a normal group of their own: try --components."
 
 
