@@ -32,7 +32,7 @@ def encode(
     y, weights = _vector(estimator, y, n_rows), inputs.weights(sample_weight, n_rows)
     if weights is not None and not weights.any():
         raise InputError("Every sample weight is zero: at least one must be positive.")
-    classes, codes = _distinct(y)
+    classes, codes = distinct(y)
     factors: Floats = np.ones(len(classes))
     if weights is not None or class_weight is not None:
         totals = np.bincount(codes, weights, len(classes)).astype(np.float64)
@@ -59,7 +59,7 @@ def _vector(estimator: Any, y: Any, n_rows: int) -> NDArray[Any]:
     inputs._refuse_masked("y", y)
     labels = np.asarray(y)
     if isinstance(y, list | tuple) and labels.dtype.kind == "U":
-        _distinct(np.array(y, object).ravel())  # NumPy has turned any NaN or number into text
+        distinct(np.array(y, object).ravel())  # NumPy has turned any NaN or number into text
     if labels.ndim != 1:
         with inputs._as_input_error():
             labels = column_or_1d(labels, warn=True)
@@ -67,7 +67,8 @@ def _vector(estimator: Any, y: Any, n_rows: int) -> NDArray[Any]:
     return labels
 
 
-def _distinct(y: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
+def distinct(y: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
+    """The classes in order, and each label's place among them."""
     if y.dtype == object:
         return _distinct_objects(y)
     classes = np.unique(y[:: len(y) // _GLIMPSE + 1])

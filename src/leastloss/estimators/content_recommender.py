@@ -44,6 +44,12 @@ class ContentRecommender(RatingsRecommender):
         if self.item_features is None:
             raise InputError("Give item_features: a table of ids and then columns of numbers.")
 
+    def _require_scalable(self) -> None:
+        raise InputError(
+            "ContentRecommender needs the ratings in memory. Compute them first, or use "
+            'MatrixFactorization(solver="als").'
+        )
+
     def _catalogue(self, items: Ids) -> Ids:
         return items.including(self._described()[0])
 

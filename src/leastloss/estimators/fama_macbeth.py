@@ -1,15 +1,18 @@
 """Fama-MacBeth regression, for panels whose rows move together on each date."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from leastloss.arrays import Ints
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
 from leastloss.estimators.dates import row_dates
 from leastloss.estimators.linear import LinearModel
 from leastloss.estimators.parameters import require_choice, require_number
 from leastloss.estimators.terms import INTERCEPT, terms_frame
+from leastloss.rows.base import Rows
 from leastloss.rows.memory import MemoryRows
 from leastloss.rows.threads import serial_blas
 from leastloss.solvers.fama_macbeth import cross_sections
@@ -17,6 +20,9 @@ from leastloss.solvers.series_mean import series_mean, usual_lags
 
 if TYPE_CHECKING:
     import polars as pl
+
+Dated = tuple[Rows, Callable[[Ints], Any]]
+"""Rows with a whole number for each date, and the way back from those."""
 
 
 class FamaMacBeth(LinearModel):
@@ -51,22 +57,18 @@ class FamaMacBeth(LinearModel):
         self.max_lags = max_lags
         self.small_sample = small_sample
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
         """`groups` holds each row's date. Weights count within a date; all dates count the same."""
         require_choice("fit_intercept", self.fit_intercept, (True, False))
         require_choice("small_sample", self.small_sample, (True, False))
         if self.max_lags is not None:
             require_number("max_lags", self.max_lags, least=0, whole=True)
-        X = inputs.matrix(self, X, fitting=True)
-        n = X.shape[0]
-        y, dates = inputs.targets(self, y, n), row_dates(groups, n)
-        if y.size != n:
-            raise InputError(f"FamaMacBeth fits one target, and y has {y.shape[1]}.")
-        if dates.dtype.kind == "f":
-            distinct, keys = np.unique(dates, return_inverse=True)
-        else:
-            keys = dates.view(np.int64) if dates.dtype.kind == "M" else np.asarray(dates, np.int64)
-        rows = MemoryRows(X, y, inputs.weights(sample_weight, n), keys[:, None])
+        read = self._rows_elsewhere if inputs.is_elsewhere(X) else self._rows
+        rows, dates_of = read(X, y, groups, sample_weight)
+        if not rows.n_targets:
+            inputs.targets(self, None, rows.n_rows)
+        if rows.n_targets > 1:
+            raise InputError(f"FamaMacBeth fits one target, and y has {rows.n_targets}.")
 
         with serial_blas():
             fit = cross_sections(rows, bool(self.fit_intercept))
@@ -77,9 +79,7 @@ class FamaMacBeth(LinearModel):
             self._average = average = series_mean(series, lags, bool(self.small_sample))
 
         self._first_term = int(not self.fit_intercept)
-        self.dates_ = (
-            distinct[fit.dates] if dates.dtype.kind == "f" else fit.dates.astype(dates.dtype)
-        )
+        self.dates_ = dates_of(fit.dates)
         self.date_coef_, self.date_intercept_ = fit.slopes, fit.intercepts
         self.coef_, self.intercept_ = np.nan_to_num(average.mean[1:]), average.mean[0]
         self.std_errors_, self.n_dates_, self.max_lags_ = average.error[1:], average.count[1:], lags
@@ -94,3 +94,35 @@ class FamaMacBeth(LinearModel):
         df: Any = average.df  # each term has its own
         estimates = np.append(self.intercept_, self.coef_)
         return terms_frame(names, estimates, average.error, df, level)[self._first_term :]
+
+    def _rows(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Dated:
+        X = inputs.matrix(self, X, fitting=True)
+        n = X.shape[0]
+        y, dates = inputs.targets(self, y, n), row_dates(groups, n)
+        weights = inputs.weights(sample_weight, n)
+        if dates.dtype.kind == "f":
+            distinct, keys = np.unique(dates, return_inverse=True)
+            return MemoryRows(X, y, weights, keys[:, None]), distinct.take
+        keys = dates.view(np.int64) if dates.dtype.kind == "M" else np.asarray(dates, np.int64)
+        return MemoryRows(X, y, weights, keys[:, None]), lambda keys: keys.astype(dates.dtype)
+
+    def _rows_elsewhere(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Dated:
+        if groups is None and not (isinstance(X, Rows) and X.has_groups):
+            raise InputError("Pass each row's date as groups.")
+        if isinstance(X, Rows):  # whose keys are the dates
+            return inputs.rows_elsewhere(
+                self, X, y, sample_weight, groups, fitting=True
+            ), np.asarray
+        from leastloss.estimators.dask_input import numbered
+
+        dates, places = numbered(
+            "groups",
+            groups,
+            lambda part: np.unique(row_dates(part, len(part)), return_inverse=True),
+        )
+        rows = inputs.rows_elsewhere(self, X, y, sample_weight, places, fitting=True, keys=_keys)
+        return rows, dates.take
+
+
+def _keys(places: Ints, _: int) -> Ints:
+    return places.astype(np.int64)[:, None]

@@ -1,18 +1,18 @@
 """Anomaly detection by a Gaussian density."""
 
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import check_random_state
 
-from leastloss.arrays import Floats, Ints
+from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
 from leastloss.estimators.parameters import require_choice, require_number
 from leastloss.rows.base import Block, Rows
-from leastloss.rows.memory import MemoryRows
 from leastloss.rows.threads import serial_blas
 from leastloss.solvers.gaussian.fitting import Solution, fit_detector
 from leastloss.solvers.gaussian.trimming import CORE, has_gaps
@@ -82,7 +82,9 @@ class GaussianDetector(OutlierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the density and the threshold. X may hold anomalies, and y is ignored."""
-        self.fit_predict(X)
+        rows, is_flagged = self._learn(X)
+        n_flagged = rows.reduce(lambda block: int(is_flagged(block).sum()))
+        self.flagged_share_ = n_flagged / rows.n_rows
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Ints:
@@ -91,27 +93,15 @@ class GaussianDetector(OutlierMixin, BaseEstimator):
         A plain fit is drawn towards each of its rows. With `robust=False` and no `threshold`, this
         allows for that, and so may flag rows that `predict` would pass.
         """
-        self._check_parameters()
-        rows = MemoryRows(inputs.matrix(self, X, fitting=True))
-        if rows.n_rows < max(2, self.n_components):
-            raise InputError(f"n_samples={rows.n_rows} is too few rows to fit this density.")
-        with serial_blas():
-            self._record(solution := self._solve(rows))
-
-        def flags(block: Block) -> Ints:
-            distances = solution.detector.distances(block.X)
-            if not self.robust and self.threshold is None:
-                pairs = zip(solution.laws, distances, strict=True)
-                distances = np.array([law.left_out(own, 1.0) for law, own in pairs])
-            return np.where(solution.detector.at(distances) < self.threshold_, -1, 1)
-
-        found = rows.stack(flags)
-        self.flagged_share_ = np.count_nonzero(found < 0) / len(found)
+        rows, is_flagged = self._learn(X)
+        found = rows.stack(lambda block: np.where(is_flagged(block), -1, 1))
+        self.flagged_share_ = int(np.count_nonzero(found < 0)) / rows.n_rows
         return found
 
     def score_samples(self, X: Any) -> Floats:
         """Each row's log density: the lower, the more anomalous."""
-        return self._rows(X).stack(lambda block: self.solution_.detector.log_density(block.X))
+        rows, detector = self._rows(X), self.solution_.detector
+        return rows.stack(lambda block: detector.log_density(block.X))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log density."""
@@ -123,7 +113,7 @@ class GaussianDetector(OutlierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Ints:
         """−1 for an anomaly and 1 for a normal row."""
-        return np.where(self.decision_function(X) < 0, -1, 1)
+        return 1 - 2 * (self.decision_function(X) < 0)
 
     def gaussianized(self, X: Any) -> Floats:
         """The columns after their transforms, less the fitted mean, over the fitted deviation."""
@@ -142,6 +132,9 @@ class GaussianDetector(OutlierMixin, BaseEstimator):
         `high` holds 95%, all in the original units.
         """
         import polars as pl  # fitting alone should not pay for this import
+
+        if inputs.is_elsewhere(X):
+            raise InputError("explain needs its rows in memory. Pass only those that were flagged.")
 
         def cells(block: Block) -> Floats:
             reasons = self.solution_.detector.explain(block.X)
@@ -172,6 +165,27 @@ class GaussianDetector(OutlierMixin, BaseEstimator):
         require_number("false_alarm_rate", self.false_alarm_rate, above=0, below=1)
         if self.threshold is not None:
             require_number("threshold", self.threshold, above=-1e300)
+
+    def _learn(self, X: Any) -> tuple[Rows, Callable[[Block], Mask]]:
+        """The rows, and the block function that flags the anomalies among them."""
+        self._check_parameters()
+        rows = inputs.rows(self, X, fitting=True)
+        if rows.n_rows < max(2, self.n_components):
+            raise InputError(f"n_samples={rows.n_rows} is too few rows to fit this density.")
+        if isinstance(X, Rows) and rows.take(np.arange(1)).weights is not None:
+            raise InputError("GaussianDetector takes no weights.")
+        with serial_blas():
+            self._record(solution := self._solve(rows))
+        threshold, leaves_out = self.threshold_, not self.robust and self.threshold is None
+
+        def is_flagged(block: Block) -> Mask:
+            distances = solution.detector.distances(block.X)
+            if leaves_out:
+                pairs = zip(solution.laws, distances, strict=True)
+                distances = np.array([law.left_out(own, 1.0) for law, own in pairs])
+            return solution.detector.at(distances) < threshold
+
+        return rows, is_flagged
 
     def _solve(self, rows: Rows) -> Solution:
         seed, mixed = (
@@ -218,4 +232,4 @@ class GaussianDetector(OutlierMixin, BaseEstimator):
             has_gaps(block)
             return block
 
-        return MemoryRows(inputs.matrix(self, X, fitting=False)).view(checked)
+        return inputs.rows(self, X, fitting=False).view(checked)

@@ -44,10 +44,13 @@ class History:
         """How many users have seen each item."""
         return np.bincount(self.seen.columns, minlength=len(self.items))
 
+    def seen_by(self, users: Ints) -> Lists:
+        everybody = len(users) == len(self.seen) and (users == np.arange(len(users))).all()
+        return self.seen if everybody else self.seen.take(users)
+
     def recommend(self, factors: Factors, users: Ints, n: int) -> Picks:
         """The best unseen items. Beside each is the liked item that is most like it, or −1."""
-        everybody = len(users) == len(self.seen) and (users == np.arange(len(users))).all()
-        seen = self.seen if everybody else self.seen.take(users)
+        seen = self.seen_by(users)
         best = factors.best(users, seen, n)
         liked = is_liked(seen.values)
         return Picks.of(best, factors.most_alike(seen if liked.all() else seen.where(liked), best))

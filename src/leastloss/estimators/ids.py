@@ -87,6 +87,8 @@ def columns_of(table: Any, name: str) -> list[Any]:
         return [
             column.to_native() for column in nw.from_native(table, eager_only=True).iter_columns()
         ]
+    if hasattr(table, "__dask_graph__") and table.ndim == 2:
+        return [getattr(table, "iloc", table)[:, j] for j in range(table.shape[1])]
     if isinstance(table, np.ndarray) and table.ndim == 2:
         return list(table.T)
     is_list = isinstance(table, list | tuple)

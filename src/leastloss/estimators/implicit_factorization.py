@@ -10,7 +10,8 @@ from leastloss.errors import InputError
 from leastloss.estimators.ids import Ids
 from leastloss.estimators.parameters import require_number
 from leastloss.estimators.recommender import Recommender, generator, given_penalty
-from leastloss.rows.ratings import Ratings, Scale, pair_sums
+from leastloss.rows.parts import Parts
+from leastloss.rows.ratings import Ratings, Scale, pair_sums, positive_median
 from leastloss.solvers import implicit
 from leastloss.solvers.factors import Fit
 
@@ -76,8 +77,9 @@ class ImplicitFactorization(Recommender):
     ) -> csr_array:
         return pair_sums(users, items, values, shape)
 
-    def _learn_scale(self, values: Floats) -> Scale:
-        self._typical_strength = float(np.median(values))
+    def _learn_scale(self, values: Floats | Parts[Floats]) -> Scale:
+        median = positive_median(values) if isinstance(values, Parts) else np.median(values)
+        self._typical_strength = float(median)
         return Scale()
 
     def _scaled(self, values: Floats, scale: Scale) -> Floats:

@@ -41,6 +41,13 @@ def computed(values: Any) -> Any:
     return values.compute() if hasattr(values, "__dask_graph__") else values
 
 
+def labelled(labels: Any, places: Any) -> Any:
+    """`labels[places]`, which for a Dask array is not computed yet."""
+    if hasattr(places, "__dask_graph__"):
+        return places.map_blocks(labels.take, meta=labels[:0])
+    return labels.take(places)
+
+
 def rows_elsewhere(
     estimator: Any,
     X: Any,

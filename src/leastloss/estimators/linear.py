@@ -26,14 +26,14 @@ class LinearModel(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> Floats:
         """The fitted value of each row, in float64."""
         rows = inputs.rows(self, X, fitting=False)
-        coef = np.asarray(self.coef_, np.float64)
+        coef, intercept = np.asarray(self.coef_, np.float64), self.intercept_
         slopes, origin = coef.reshape(-1, rows.n_columns).T, np.zeros(rows.n_columns)
 
         def of_block(block: Block) -> Floats:
             fitted = project(block.X, origin, slopes)
             if not np.isfinite(fitted).all():
                 block.refuse_non_finite()
-            fitted += self.intercept_
+            fitted += intercept
             return fitted
 
         fitted = rows.stack(of_block)

@@ -56,7 +56,7 @@ class LinearSVC(LinearClassifier):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit labels of any type."""
         require_number("C", self.C, above=0)
         require_choice("loss", self.loss, ("squared_hinge", "hinge"))

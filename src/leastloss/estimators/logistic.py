@@ -76,7 +76,7 @@ class LogisticRegression(LinearClassifier):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit labels of any type."""
         if not np.array_equal(self.C, np.inf):
             require_number("C", self.C, above=0)
@@ -106,13 +106,15 @@ class LogisticRegression(LinearClassifier):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes_`."""
-        scores = self.decision_function(X)
-        return expit(scores[:, None] * [-1, 1]) if scores.ndim == 1 else softmax(scores, axis=1)
+        return self._from_scores(
+            X, lambda s: expit(s[:, None] * [-1, 1]) if s.ndim == 1 else softmax(s, axis=1)
+        )
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Its logarithm, which is finite even where the probability rounds to zero."""
-        scores = self.decision_function(X)
-        return log_expit(scores[:, None] * [-1, 1]) if scores.ndim == 1 else log_softmax(scores, 1)
+        return self._from_scores(
+            X, lambda s: log_expit(s[:, None] * [-1, 1]) if s.ndim == 1 else log_softmax(s, axis=1)
+        )
 
     def terms(self, level: float = 0.95) -> "pl.DataFrame":
         """Each coefficient with its standard error, z statistic, p-value, interval and odds ratio.

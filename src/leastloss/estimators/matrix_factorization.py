@@ -58,13 +58,16 @@ class MatrixFactorization(RatingsRecommender):
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Each pair's rating, and if asked the standard deviation of a real rating about it."""
-        users, items = self._numbers(X)
-        factors = self._fit.factors
+        ratings, factors = super().predict(X), self._fit.factors
         if not return_std:
-            return factors.predict(users, items)
+            return ratings
         if not factors.doubt:
             raise InputError('Only solver="gibbs" gives a standard deviation.')
-        return factors.predict(users, items), factors.std(users, items)
+        return ratings, self._each_pair(X, factors.std)
+
+    def _require_scalable(self) -> None:
+        if self.solver == "gibbs":
+            raise InputError('solver="gibbs" needs the ratings in memory. Use solver="als".')
 
     def _check_parameters(self) -> None:
         require_number("n_factors", self.n_factors, least=0, whole=True)

@@ -1,6 +1,7 @@
 """What the three recommenders share: raw ids in, and lists out."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,8 @@ from leastloss.estimators import inputs
 from leastloss.estimators.history import History
 from leastloss.estimators.ids import Ids, columns_of, id_column
 from leastloss.estimators.parameters import require_number
+from leastloss.rows.base import Rows
+from leastloss.rows.parts import Parts
 from leastloss.rows.ratings import Ratings, Scale, lists_of, pair_means
 from leastloss.rows.threads import serial_blas
 from leastloss.solvers.factors import Fit
@@ -29,36 +32,23 @@ class Recommender(BaseEstimator):
         A row with a missing id or value is left out, with a warning, and counted in `n_left_out_`.
         """
         self._check_parameters()
-        user_column, item_column = self._pairs(X, fitting=True)
-        values, usable = self._usable(y, user_column, item_column)
-        if not usable.any():
-            raise InputError("There is no row with a user, an item and a value to learn from.")
-        if not usable.all():
-            user_column, item_column = user_column.filter(usable), item_column.filter(usable)
-        (users, rows), (items, columns) = Ids.of(user_column), Ids.of(item_column)
-        items = self._catalogue(items)
-        pairs = self._merged(rows, columns, values, (len(users), len(items)))
-        self.n_left_out_, self.n_repeats_ = len(usable) - len(values), len(values) - pairs.nnz
-        del user_column, item_column, rows, columns, values  # the largest things in a large fit
-
-        scale = self._learn_scale(pairs.data)
-        seen = lists_of(pairs, self._scaled(pairs.data, scale))
-        del pairs
+        read = self._read_on_workers if inputs.is_elsewhere(X) else self._read
+        ratings, history = read(*self._pairs(X, fitting=True), y)
         with serial_blas():
-            self._fit = self._solve(Ratings.in_memory(seen, len(items), scale), items)
-        self._history = History(users, items, seen)
+            self._fit = self._solve(ratings, history.items)
+        self._history = history
         self.alpha_, self.loss_curve_ = self._fit.penalty, self._fit.losses
         self.n_iter_ = len(self.loss_curve_)
         return self
 
     def predict(self, X: Any) -> Floats:
         """The score of each pair. `is_fallback` tells which involve a stranger."""
-        users, items = self._numbers(X)
-        return self._fit.factors.predict(users, items)
+        inputs.require_fitted(self)
+        return self._each_pair(X, self._fit.factors.predict)
 
     def is_fallback(self, X: Any) -> Mask:
         """For each pair, whether its user or its item is unknown, so that an average stood in."""
-        return np.minimum(*self._numbers(X)) < 0
+        return self._each_pair(X, lambda users, items: np.minimum(users, items) < 0)
 
     def recommend(self, users: Any = None, n: int = 10) -> pl.DataFrame:
         """The n best items that each user has not seen: for one user, a list of them, or all.
@@ -117,6 +107,7 @@ class Recommender(BaseEstimator):
         values, usable = self._usable(y if y is None else np.atleast_1d(y), known)
         if not usable.any():
             raise InputError(f"{user!r} has no value for any item that the model knows.")
+        _warn_of_gaps(len(values), len(usable), stacklevel=3)
         pairs = self._merged(
             np.zeros(len(values), np.int32), numbers[usable], values, (1, len(history.items))
         )
@@ -155,6 +146,51 @@ class Recommender(BaseEstimator):
     def _check_parameters(self) -> None:
         raise NotImplementedError
 
+    def _require_scalable(self) -> None:
+        """Raise an error if this model cannot be fitted on Dask's workers."""
+
+    def _read(self, user_column: Any, item_column: Any, y: Any) -> tuple[Ratings, History]:
+        user_column, item_column = id_column(user_column), id_column(item_column)
+        values, usable = self._usable(y, user_column, item_column)
+        self._count(n_used := len(values), len(usable))
+        if not usable.all():
+            user_column, item_column = user_column.filter(usable), item_column.filter(usable)
+        (users, rows), (items, columns) = Ids.of(user_column), Ids.of(item_column)
+        items = self._catalogue(items)
+        pairs = self._merged(rows, columns, values, (len(users), len(items)))
+        self.n_repeats_ = n_used - pairs.nnz
+        del user_column, item_column, rows, columns, values  # the largest things in a large fit
+
+        scale = self._learn_scale(pairs.data)
+        seen = lists_of(pairs, self._scaled(pairs.data, scale))
+        del pairs
+        return Ratings.in_memory(seen, len(items), scale), History(users, items, seen)
+
+    def _read_on_workers(
+        self, user_column: Any, item_column: Any, y: Any
+    ) -> tuple[Ratings, History]:
+        """The methods that go to the workers take only parameters along: nothing is fitted."""
+        from leastloss.estimators.dask_pairs import DaskEvents, DaskHistory
+        from leastloss.rows.dask_ratings import Pairs
+
+        self._require_scalable()
+        events = DaskEvents(user_column, item_column, y, self._usable)
+        self._count(n_used := events.n_used, events.n_read)
+        users, items, entries = events.numbered()
+        pairs = Pairs.of(entries, (len(users), len(items)), self._merged)
+        del events, entries  # which frees the workers' memory
+
+        scale = self._learn_scale(pairs.values)
+        ratings = pairs.ratings(lambda values: self._scaled(values, scale), scale)
+        self.n_repeats_ = n_used - int(ratings.users.counts.sum())
+        return ratings, DaskHistory(users, items, ratings)
+
+    def _count(self, n_used: int, n_read: int) -> None:
+        if not n_used:
+            raise InputError("There is no row with a user, an item and a value to learn from.")
+        _warn_of_gaps(n_used, n_read, stacklevel=5)
+        self.n_left_out_ = n_read - n_used
+
     def _values(self, y: Any, n_rows: int) -> Floats:
         """A number for each row, or NaN."""
         values = np.asarray(inputs.targets(self, y, n_rows), np.float64)
@@ -170,7 +206,7 @@ class Recommender(BaseEstimator):
         """One value for each pair."""
         raise NotImplementedError
 
-    def _learn_scale(self, values: Floats) -> Scale:
+    def _learn_scale(self, values: Floats | Parts[Floats]) -> Scale:
         raise NotImplementedError
 
     def _scaled(self, values: Floats, scale: Scale) -> Floats:
@@ -191,26 +227,34 @@ class Recommender(BaseEstimator):
     def _vectors(self, side: Floats) -> Floats:
         return side[:-1, :-1].astype(np.float64) * np.sqrt(self._fit.factors.scale.spread)
 
-    def _pairs(self, X: Any, *, fitting: bool) -> list[pl.Series]:
+    def _pairs(self, X: Any, *, fitting: bool) -> tuple[Any, Any]:
+        if isinstance(X, Rows):
+            raise InputError("Ratings cannot be streamed. Pass a data frame, in memory or on Dask.")
         columns = columns_of(X, "X")
         if len(columns) != 2:
             raise InputError(
                 f"X has {len(columns)} feature(s), but needs 2 columns: the user and the item."
             )
-        names = [getattr(column, "name", None) for column in columns]
+        names = [
+            getattr(column, "name", None) if hasattr(X, "columns") else None for column in columns
+        ]
         if fitting:
-            for name in [name for name in vars(self) if name.endswith("_")]:
+            for name in [n for n in vars(self) if n.endswith("_") or n in ("_fit", "_history")]:
                 delattr(self, name)
             self.n_features_in_ = 2
             if all(isinstance(name, str) for name in names):
                 self.feature_names_in_ = np.array(names, object)
         elif names[::-1] == list(getattr(self, "feature_names_in_", ())):
             columns.reverse()
-        return list(map(id_column, columns))
+        return columns[0], columns[1]
 
-    def _numbers(self, X: Any) -> tuple[Ints, Ints]:
+    def _each_pair(self, X: Any, answer: Callable[[Ints, Ints], Any]) -> Any:
         history, (users, items) = self._fitted(), self._pairs(X, fitting=False)
-        return history.users.find(users), history.items.find(items)
+        if inputs.is_elsewhere(X):
+            from leastloss.estimators.dask_pairs import each_pair
+
+            return each_pair(users, items, history, answer)
+        return answer(history.users.find(id_column(users)), history.items.find(id_column(items)))
 
     def _usable(self, y: Any, *ids: pl.Series) -> tuple[Floats, Mask]:
         """The values of the complete rows, and which those are."""
@@ -218,15 +262,7 @@ class Recommender(BaseEstimator):
         usable = ~np.isnan(values)
         for column in ids:
             usable &= column.is_not_null().to_numpy()
-        if usable.all():
-            return values, usable
-        if usable.any():
-            warnings.warn(
-                f"Left out {len(usable) - usable.sum():,} of {len(usable):,} rows, for want of a "
-                "value or of an id to give it to.",
-                stacklevel=3,
-            )
-        return values[usable], usable
+        return values if usable.all() else values[usable], usable
 
 
 class RatingsRecommender(RegressorMixin, Recommender):
@@ -256,11 +292,20 @@ class RatingsRecommender(RegressorMixin, Recommender):
     ) -> csr_array:
         return pair_means(users, items, values, shape)
 
-    def _learn_scale(self, values: Floats) -> Scale:
-        return Scale.of(values)
+    def _learn_scale(self, values: Floats | Parts[Floats]) -> Scale:
+        return Scale.of_parts(values) if isinstance(values, Parts) else Scale.of(values)
 
     def _scaled(self, values: Floats, scale: Scale) -> Floats:
         return scale.standardised(values)
+
+
+def _warn_of_gaps(n_used: int, n_read: int, stacklevel: int) -> None:
+    if n_used < n_read:
+        warnings.warn(
+            f"Left out {n_read - n_used:,} of {n_read:,} rows, for want of a value or of an id to "
+            "give it to.",
+            stacklevel=stacklevel,
+        )
 
 
 def given_penalty(alpha: Any) -> float | None:

@@ -2,22 +2,22 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from leastloss.arrays import Floats
+from leastloss.arrays import Floats, Ints
+from leastloss.errors import InputError
 from leastloss.estimators import inputs
-from leastloss.estimators.classes import Labels, encode
+from leastloss.estimators.classifier import Classified, Classifier
 from leastloss.estimators.parameters import require_choice, require_number
 from leastloss.kernels.project import project
 from leastloss.rows.abandon import abandoning
-from leastloss.rows.base import Block
-from leastloss.rows.memory import Matrix, MemoryRows
+from leastloss.rows.base import Block, Rows
 from leastloss.rows.threads import serial_blas
 from leastloss.solvers import pairwise
 from leastloss.solvers.landmarks import train_on_landmarks
@@ -26,7 +26,7 @@ from leastloss.solvers.similarity import Similarity, typical_row
 from leastloss.solvers.smo import Limits
 
 
-class SVC(ClassifierMixin, BaseEstimator):
+class SVC(Classifier):
     """Minimise ½·|f|² + C·Σ w·max(0, 1 − y·(f(x) + b)) over the functions f of a kernel.
 
     With more than two classes there is a fit for each pair, and the pairs vote.
@@ -92,15 +92,19 @@ class SVC(ClassifierMixin, BaseEstimator):
         self.n_landmarks = n_landmarks
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """A row's weight multiplies C for that row."""
         limits = self._check_parameters()
-        X = inputs.matrix(self, X, fitting=True)
-        labels = encode(self, y, X.shape[0], sample_weight, self.class_weight)
+        if inputs.is_elsewhere(X) and self.n_landmarks is None:
+            raise InputError(
+                "The exact kernel SVM needs all its rows in memory. "
+                "Use SVC(n_landmarks=500), which approximates it, or LinearSVC."
+            )
+        found = self._classified(X, y, sample_weight)
         with serial_blas():
-            gamma = self._gamma(X, labels)
-            self._solve(X, labels, gamma, limits)
-        self.classes_, self.class_weight_, self.gamma_ = labels.classes, labels.class_weights, gamma
+            gamma = self._gamma(found)
+            self._solve(found, gamma, limits)
+        self.classes_, self.class_weight_, self.gamma_ = found.classes, found.class_weights, gamma
         self.approximate_ = self.n_landmarks is not None
         self.fit_status_ = int(self.gap_ > self.tol)
         if self.fit_status_:
@@ -119,18 +123,22 @@ class SVC(ClassifierMixin, BaseEstimator):
         if len(self.classes_) == 2:
             return self._from_decisions(X, lambda decisions: -decisions[:, 0])
         by_pair = self.decision_function_shape == "ovo"
-        return self._from_decisions(X, np.asarray if by_pair else self._scores)
+        return self._from_decisions(
+            X, np.asarray if by_pair else partial(_scores, len(self.classes_))
+        )
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the most votes."""
+        inputs.require_fitted(self)
+        n_classes = len(self.classes_)
+        by_scores = self.break_ties and n_classes > 2
 
         def winners(decisions: Floats) -> Any:
-            if self.break_ties and len(self.classes_) > 2:
-                return self._scores(decisions).argmax(axis=1)
-            return pairwise.votes(decisions, len(self.classes_)).argmax(axis=1)
+            if by_scores:
+                return _scores(n_classes, decisions).argmax(axis=1)
+            return pairwise.votes(decisions, n_classes).argmax(axis=1)
 
-        codes: Any = self._from_decisions(X, winners)
-        return self.classes_[codes]
+        return inputs.labelled(self.classes_, self._from_decisions(X, winners))
 
     def _check_parameters(self) -> Limits:
         require_choice("kernel", self.kernel, ("rbf", "linear", "poly"))
@@ -150,18 +158,22 @@ class SVC(ClassifierMixin, BaseEstimator):
         steps = Limits.steps if self.max_iter == -1 else int(self.max_iter)
         return Limits(float(self.tol), steps, self.cache_size * 2**20)
 
-    def _gamma(self, X: Matrix, labels: Labels) -> float:
+    def _gamma(self, found: Classified) -> float:
         """This pass also refuses NaN and infinity."""
-        weights = labels.weights
-        if weights is not None:
-            weights = weights / labels.class_weights[labels.codes]
-        moments = column_moments(MemoryRows(X, weights=weights))
+        d, factors = found.rows.n_columns, found.class_weights
+
+        def with_own_weights(block: Block) -> Block:
+            if (weights := block.weights) is not None:
+                weights = weights / factors[block.y[:, 0].astype(np.intp)]
+            return Block(block.start, block.X, np.empty((len(block), 0)), weights)
+
+        moments = column_moments(found.rows.view(with_own_weights))
         if not isinstance(self.gamma, str):
             return float(self.gamma)
         spread = moments.squares.sum() / moments.weight
         if self.gamma == "scale":
-            spread += X.shape[1] * moments.mean.var()
-        return 1 / X.shape[1] if self.gamma == "auto" else float(1 / (spread or 1))
+            spread += d * moments.mean.var()
+        return 1 / d if self.gamma == "auto" else float(1 / (spread or 1))
 
     def _similarity_for(self, X: Floats, gamma: float) -> Similarity:
         """An origin changes nothing but rounding for the Gaussian kernel, or the linear one."""
@@ -170,21 +182,18 @@ class SVC(ClassifierMixin, BaseEstimator):
         origin = typical_row(X)
         return Similarity(gamma, origin) if self.kernel == "rbf" else Similarity(1, origin, 1)
 
-    def _solve(self, X: Matrix, labels: Labels, gamma: float, limits: Limits) -> None:
-        rows = MemoryRows(X, labels.codes.astype(np.float64), labels.weights)
-        weights = np.ones(rows.n_rows) if labels.weights is None else labels.weights
-        numbers = np.flatnonzero(weights)
-        if self.n_landmarks is not None:
-            drawn = check_random_state(self.random_state).permutation(numbers)
-            numbers = np.sort(drawn[: self.n_landmarks])
+    def _solve(self, found: Classified, gamma: float, limits: Limits) -> None:
+        rows = found.rows
+        numbers = _counted_rows(rows, self.n_landmarks or rows.n_rows, self.random_state)
         held = rows.take(numbers)
         similarity = self._similarity_for(held.X, gamma)
         if self.n_landmarks is None:
-            points, codes = similarity.points(held.X), labels.codes[numbers]
-            [fit] = pairwise.train(points, codes, weights[numbers], [self.C], limits)
+            points, codes = similarity.points(held.X), held.y[:, 0].astype(np.intp)
+            weights = np.ones(len(held)) if held.weights is None else held.weights
+            [fit] = pairwise.train(points, codes, weights, [self.C], limits)
         else:
-            fit = train_on_landmarks(rows, len(labels.classes), similarity, held, self.C, limits)
-        self.support_ = numbers[fit.support].astype(np.int32)
+            fit = train_on_landmarks(rows, len(found.classes), similarity, held, self.C, limits)
+        self.support_ = numbers[fit.support].astype(np.int32 if rows.n_rows < 2**31 else np.int64)
         self._record(similarity, fit, held.X[fit.support])
 
     def _record(self, similarity: Similarity, fit: pairwise.Training, centres: Floats) -> None:
@@ -200,26 +209,21 @@ class SVC(ClassifierMixin, BaseEstimator):
             self.intercept_ = self.intercept_ - self.coef_ @ similarity.origin
 
     def _from_decisions(self, X: Any, answer: Callable[[Floats], Floats]) -> Floats:
-        rows = MemoryRows(inputs.matrix(self, X, fitting=False))
+        rows, n_classes = inputs.rows(self, X, fitting=False), len(self.classes_)
+        machine, similarity, slopes = self._machine, self._similarity, self._slopes
+
+        def decisions(X: Floats) -> Floats:
+            if slopes is None:
+                return machine.decisions(similarity.points(X))
+            return project(X, similarity.origin, slopes.T) + machine.intercepts
 
         def of_block(block: Block) -> Floats:
             if not np.isfinite(block.X).all():
                 block.refuse_non_finite()
-            return pairwise.in_pieces(
-                lambda X: answer(self._decisions(X)), block.X, len(self.classes_)
-            )
+            return pairwise.in_pieces(lambda X: answer(decisions(X)), block.X, n_classes)
 
         with abandoning(of_block) as watched:
             return rows.stack(watched)
-
-    def _decisions(self, X: Floats) -> Floats:
-        if self._slopes is None:
-            return self._machine.decisions(self._similarity.points(X))
-        return project(X, self._similarity.origin, self._slopes.T) + self._machine.intercepts
-
-    def _scores(self, decisions: Floats) -> Floats:
-        sums = pairwise.tally(decisions, -decisions, len(self.classes_))
-        return pairwise.votes(decisions, len(self.classes_)) + sums / (3 * (np.abs(sums) + 1))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
@@ -228,3 +232,27 @@ class SVC(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _scores(n_classes: int, decisions: Floats) -> Floats:
+    sums = pairwise.tally(decisions, -decisions, n_classes)
+    return pairwise.votes(decisions, n_classes) + sums / (3 * (np.abs(sums) + 1))
+
+
+def _counted_rows(rows: Rows, most: int, random_state: Any) -> Ints:
+    """The numbers of the rows of positive weight, or of so many of them drawn at random."""
+
+    def counted(block: Block) -> Ints:
+        return np.arange(len(block)) if block.weights is None else np.flatnonzero(block.weights)
+
+    starts, counts = np.array(rows.reduce(lambda block: [(block.start, len(counted(block)))])).T
+    rng, n = np.random.default_rng(check_random_state(random_state).randint(2**31)), counts.sum()
+    ranks = np.sort(rng.choice(n, most, replace=False)) if most < n else np.arange(n)
+    before = np.append(0, counts.cumsum())
+
+    def own_share(block: Block) -> list[Ints]:
+        index = starts.searchsorted(block.start)
+        own = ranks[slice(*ranks.searchsorted(before[index : index + 2]))]
+        return [block.start + counted(block)[own - before[index]]]
+
+    return np.concatenate(rows.reduce(own_share))

@@ -4,9 +4,11 @@ A part whose worker dies is made again from the tasks that first made it.
 """
 
 import functools
+import io
 import logging
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -18,13 +20,14 @@ from numpy.typing import NDArray
 
 from leastloss.errors import InputError
 from leastloss.rows.parts import Parts
-from leastloss.rows.threads import alone, thread_count
+from leastloss.rows.threads import alone, serial_blas, thread_count
 
 T = TypeVar("T")
 V = TypeVar("V")
 
 _FAN_IN = 8
 _PATIENCE = 5  # seconds
+_SMALL = 1 << 16  # bytes of a function: a larger one goes to each worker, and not to each task
 
 
 @contextmanager
@@ -63,19 +66,25 @@ class DaskParts(Parts[V]):
         """Each part is a `dask.delayed`."""
         self._parts = parts
 
+    def __len__(self) -> int:
+        return len(self._parts)
+
     def reduce(self, function: Callable[[V, int], T], merge: Callable[[T, T], T]) -> T:
-        level, merging = self._tasks(function), _packed(functools.partial(functools.reduce, merge))
+        level, merging = self._tasks(function), _task(functools.partial(functools.reduce, merge))
         while len(level) > 1:
             groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
-            level = [dask.delayed(_run)(merging, group) for group in groups]
+            level = list(map(merging, groups))
         return level[0].compute(optimize_graph=False)
 
     def map(self, function: Callable[[V, int], T], *, keep: bool) -> "DaskParts[T]":
         """Nothing is kept without a cluster, since this process may have no room for it."""
         parts = self._tasks(function)
-        with suppress(ValueError):  # there is no client
-            parts = distributed.get_client().persist(parts) if keep else parts
-        return DaskParts([dask.delayed(part) for part in parts])
+        return DaskParts(client.persist(parts) if keep and (client := _client()) else parts)
+
+    def exchange(self, split: Callable[[V, int], list[T]], count: int) -> "DaskParts[list[T]]":
+        """Split each part in `count`. New part j is the list of every old part's share j."""
+        shares = self._tasks(split)
+        return DaskParts([dask.delayed([each[j] for each in shares]) for j in range(count)])
 
     def stack(
         self, function: Callable[[V, int], NDArray[Any]], like: NDArray[Any], sizes: Sequence[float]
@@ -88,16 +97,39 @@ class DaskParts(Parts[V]):
         return da.concatenate(chunks)
 
     def _tasks(self, function: Callable[[V, int], T]) -> list[Any]:
-        packed = _packed(function)
-        return [dask.delayed(_run)(packed, part, index) for index, part in enumerate(self._parts)]
+        task = _task(function)
+        return [task(part, index) for index, part in enumerate(self._parts)]
 
 
-def _packed(function: Callable[..., Any]) -> Any:
-    """Serialised once for all the tasks, and at once, so that later changes cannot reach it."""
-    return cloudpickle.dumps((function, np.geterr()))
+def _client() -> Any:
+    try:
+        return distributed.get_client()
+    except ValueError:
+        return None
+
+
+def _task(function: Callable[..., Any]) -> Callable[..., Any]:
+    packed = serialised(function)
+    shared = packed if len(packed) < _SMALL else dask.delayed(packed, traverse=False)
+    return functools.partial(dask.delayed(_run), shared)
+
+
+def serialised(function: Callable[..., Any]) -> bytes:
+    """Once for all the tasks, and at once, so that later changes cannot reach it."""
+    _Pickler(packed := io.BytesIO()).dump((function, np.geterr()))
+    return packed.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """The alarm of `abandoning` rings in one process only."""
+        if isinstance(value, threading.Event):
+            return threading.Event, ()
+        return super().reducer_override(value)
 
 
 def _run(packed: bytes, *arguments: Any) -> Any:
+    """On one thread, since Dask already runs a task on each core."""
     function, floating_point_errors = cloudpickle.loads(packed)
-    with np.errstate(**floating_point_errors), alone():  # Dask already runs a task on each core
+    with np.errstate(**floating_point_errors), alone(), serial_blas():
         return function(*arguments)

@@ -12,6 +12,7 @@ from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
@@ -63,7 +64,12 @@ class Part:
         return Part, (self.X, self.y, self.weights, self.groups, self.left_out)  # no caches
 
     def __sizeof__(self) -> int:
-        return sum(getattr(array, "nbytes", 0) for array in (self.X, self.y, self.weights))
+        """Dask moves a part that looks small from worker to worker, and never spills it."""
+        X = self.X.data if issparse(self.X) else self.X  # type: ignore[attr-defined]
+        beside = (
+            array.nbytes for array in (self.y, self.weights, self.groups) if array is not None
+        )
+        return getattr(X, "nbytes", 8 * len(self.y)) + sum(beside)
 
 
 class PartRows(Rows):
@@ -133,12 +139,8 @@ class _BesideParts(Cache[S]):
         self._name, self._n_passes = uuid4().hex, 0
 
     def reduce(self, function: Callable[[S], T], merge: Callable[[T, T], T] = operator.add) -> T:
-        name, n_passes, build, least_rows = (
-            self._name,
-            self._n_passes,
-            self._build,
-            self._least_rows,
-        )
+        name, n_passes = self._name, self._n_passes
+        build, least_rows = self._build, self._least_rows
         self._n_passes += 1
 
         def of_part(part: Part, start: int) -> T:

@@ -1,8 +1,10 @@
 """Ratings, held twice: as each user's list of items, and as each item's list of users."""
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -12,6 +14,7 @@ from scipy.sparse import csr_array
 
 from leastloss.arrays import Floats, Ints
 from leastloss.kernels.lists import Lists
+from leastloss.rows.parts import Parts
 from leastloss.rows.threads import reduce_in_order, thread_count
 
 Answers = tuple[NDArray[Any], ...]
@@ -72,6 +75,17 @@ class Scale:
             low + (high - low) * float(shares.mean()), (high - low) * float(shares.std()), low, high
         )
 
+    @classmethod
+    def of_parts(cls, ratings: Parts[Floats]) -> Self:
+        low = ratings.reduce(lambda r, _: float(r.min()), min)
+        high = ratings.reduce(lambda r, _: float(r.max()), max)
+        if low == high:
+            return cls(low, 1.0, low, high)
+        shares = ratings.map(lambda r, _: (r - low) / (high - low), keep=False)
+        n, total = shares.reduce(lambda s, _: np.array([len(s), s.sum()]), operator.add).tolist()
+        squares = shares.reduce(lambda s, _: float(((s - total / n) ** 2).sum()), operator.add)
+        return cls(low + (high - low) * total / n, (high - low) * (squares / n) ** 0.5, low, high)
+
     def standardised(self, ratings: Floats) -> Floats:
         return (ratings - self.mean) / self.spread
 
@@ -99,6 +113,25 @@ class Ratings:
         """About the largest singular value of unit noise in as many cells: a penalty's unit."""
         counts = self.users.counts, self.items.counts
         return sum(float(np.sqrt(c.sum() / max(np.count_nonzero(c), 1))) for c in counts)
+
+
+def positive_median(values: Parts[Floats]) -> float:
+    """Exact. Positive floats sort as their bits do, so each pass settles sixteen of those."""
+
+    def tally(known: int, shift: int, part: Floats, _: int) -> Ints:
+        bits = part.view(np.int64) >> shift
+        return np.bincount(bits[bits >> 16 == known] & 0xFFFF, minlength=1 << 16)
+
+    def ranked(rank: int) -> float:
+        known = 0
+        for shift in 48, 32, 16, 0:
+            counts = values.reduce(partial(tally, known, shift), operator.add)
+            digit = int(counts.cumsum().searchsorted(rank, "right"))
+            known, rank = known << 16 | digit, rank - counts[:digit].sum()
+        return float(np.int64(known).view(np.float64))
+
+    n = values.reduce(lambda part, _: len(part), operator.add)
+    return float(np.mean([ranked(rank) for rank in {(n - 1) // 2, n // 2}]))
 
 
 def pair_sums(users: Ints, items: Ints, values: Floats, shape: tuple[int, int]) -> csr_array:

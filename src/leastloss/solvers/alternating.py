@@ -25,16 +25,19 @@ _SHARE_OF_NOISE = (
     0.65  # the penalty shrinks each singular value by this much of the noise's largest
 )
 
-HalfSweep = Callable[[Regressions, Floats, Lists], Answers]
-"""From the other side and this side's rows, a block's new rows and their objectives."""
+HalfSweep = Callable[[Regressions, Floats], Callable[[Lists], Answers]]
+"""From the other side and this side's rows, the block function for new rows and objectives."""
 
 
-def solve_exactly(shared: Regressions, _: Floats, block: Lists) -> Answers:
-    rows, _, objectives = solve_rows(block, shared)
-    return rows, objectives
+def solve_exactly(shared: Regressions, _: Floats) -> Callable[[Lists], Answers]:
+    return lambda block: solve_rows(block, shared)[::2]
 
 
-def step_downhill(shared: Regressions, rows: Floats, block: Lists) -> Answers:
+def step_downhill(shared: Regressions, rows: Floats) -> Callable[[Lists], Answers]:
+    return partial(_downhill, shared, rows)
+
+
+def _downhill(shared: Regressions, rows: Floats, block: Lists) -> Answers:
     """Each row goes to the lowest point along its own gradient, so there is no rate to choose."""
     gradients, curvatures, objectives = row_gradients(block, shared, rows[block.rows])
     slopes = np.einsum("ij,ij->i", gradients, gradients)
@@ -58,8 +61,8 @@ def alternate(
     items = small_random(len(ratings.items.counts), n_factors + 1, rng)
     losses = np.empty(sweeps)
     for sweep in progress.track("Factorising", range(sweeps)):
-        users, _ = ratings.users.stack(partial(half_sweep, Regressions(items, prior), users))
-        items, rest = ratings.items.stack(partial(half_sweep, Regressions(users, prior), items))
+        users, _ = ratings.users.stack(half_sweep(Regressions(items, prior), users))
+        items, rest = ratings.items.stack(half_sweep(Regressions(users, prior), items))
         losses[sweep] = rest.sum(dtype=np.float64) + np.einsum("ij,ij->j", users, users) @ penalties
     factors = Factors.of(users, items, ratings.scale, ratings.items.counts)
     return RatingsFit(factors, losses, penalty, prior)
