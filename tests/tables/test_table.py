@@ -154,6 +154,21 @@ def test_a_given_kind_overrules_the_look_of_a_cell(table, cell, kind, expected):
     assert table([cell]).column("x", kind).to_list() == [expected]
 
 
+def test_a_spreadsheets_serials_are_dates_only_where_dates_are_expected(table):
+    serials = table(["45382", "45323,5", ""])
+    assert serials.column("x").to_list() == [45382, 45323.5, None]
+    assert serials.column("x", "date").to_list() == [MARCH_31, FEBRUARY_1.replace(hour=12), None]
+    assert "spreadsheet's dates" in serials.notes[-1]
+    with pytest.raises(InputError, match="not a date"):
+        table(["19813"]).column("x", "date")  # days since 1970, perhaps
+
+
+def test_an_id_is_the_same_however_a_program_spelt_it(table):
+    sevens, others = ["7", "7.0", "7E+00", "7.000000e+00", "７"], ["7E0", "07", "7.5E+00"]
+    found = table([*sevens, *others, "#REF!"]).column("x", "text")
+    assert found.to_list() == ["7"] * 5 + others + [None]
+
+
 @pytest.mark.parametrize(
     ("kind", "dtype"), [("number", pl.Float64), ("text", pl.String), ("date", pl.Datetime("us"))]
 )

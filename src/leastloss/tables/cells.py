@@ -1,6 +1,7 @@
 """The text of a cell: how typed values are spelt, and which words mean that one is missing."""
 
 import re
+import string
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -10,12 +11,19 @@ import polars as pl
 from leastloss.tables.numbers import AMBIGUOUS
 
 # "None", "-" and "Na" can be categories, so they count as missing only among numbers and dates.
-MISSING_TEXT = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "NaT", r"\N")
+MISSING_TEXT = (
+    "NA", "N/A", "n/a", "<NA>", "NULL", "null", "NaN", "nan", "NaT", r"\N",
+    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#NAME?",
+)  # fmt: skip
 MISSING_VALUE = (
     r"(?i)^(?:n[./]?a\.?|#n/a|<na>|null|-?nan|nat|none|nil|missing|\\n|[-–—.?]+"
     r"|#(?:div/0!|value!|ref!|num!|null!|name\?))$"
 )
 BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+_FULL_WIDTH = {chr(ord(c) + 0xFEE0): c for c in string.ascii_letters + string.digits + "."}
+_SMALL_POWER = r"^-?[0-9](?:\.[0-9]+)?[eE]\+(?:0?[0-9]|10)$"  # without the sign, 7E2 may be a code
+ROUNDED_CODE = r"^[0-9](?:[.,][0-9]{1,5})?E\+1[1-9]$"
+"""What a spreadsheet leaves of a code of twelve digits or more: 1.23457E+11."""
 
 
 def spell(value: Any, decimal: str | None) -> str | None:
@@ -44,11 +52,28 @@ def as_text(values: pl.Series) -> pl.Series:
 
 
 def tidy(text: pl.Series) -> pl.Series:
-    """Remove differences that nobody can see: outer spaces, kinds of space, split accents."""
+    """Remove differences that nobody means: outer spaces, kinds of space, split accents, width."""
     text = text.str.strip_chars()
-    if not text.str.contains(r"[\u00a0\u202f\p{M}]").any():
+    if not text.str.contains(r"[\u00a0\u202f\p{M}\uff0e-\uff5a]").any():
         return text
+    text = text.str.replace_many(_FULL_WIDTH)
     return text.str.replace_all(r"[\u00a0\u202f]", " ").str.normalize("NFC")
+
+
+def respelt(text: pl.Series, words: pl.Series) -> pl.Series:
+    """One spelling for labels that programs write in several: TRUE is true, and 7.0 is 7.
+
+    `words` are the text's distinct cells.
+    """
+    if words.is_in(list(BOOLEANS)).any():
+        text = text.replace(BOOLEANS)
+    if words.str.ends_with(".0").any():
+        text = text.str.replace(r"^(-?[0-9]+)\.0$", "$1")
+    powers = words.filter(words.str.contains(_SMALL_POWER))
+    values = powers.cast(pl.Float64)
+    if (whole := values % 1 == 0).any():
+        text = text.replace(powers.filter(whole), values.filter(whole).cast(pl.Int64).cast(str))
+    return text
 
 
 def blank_out(cells: pl.Series, missing: pl.Series) -> pl.Series:

@@ -7,7 +7,7 @@ import polars as pl
 
 from leastloss.errors import InputError
 from leastloss.tables import dates, numbers
-from leastloss.tables.cells import BOOLEANS, MISSING_TEXT, MISSING_VALUE, as_text, blank_out, tidy
+from leastloss.tables.cells import MISSING_TEXT, MISSING_VALUE, as_text, blank_out, respelt, tidy
 from leastloss.tables.dates import DATES, DATETIME
 from leastloss.tables.notation import Kind, Notation
 from leastloss.tables.numbers import NUMBERS
@@ -91,12 +91,7 @@ class Column:
             return self._values(self._without(text, words.filter(no_value)), kind)
         if text.name not in (self.reading.text or ()):
             absent |= words.is_in(MISSING_TEXT)
-        text = self._without(text, words.filter(absent))
-        if words.is_in(list(BOOLEANS)).any():
-            text = text.replace(BOOLEANS)
-        if words.str.ends_with(".0").any():
-            text = text.str.replace(r"^(-?[0-9]+)\.0$", "$1")
-        return text
+        return respelt(self._without(text, words.filter(absent)), words)
 
     def _without(self, text: pl.Series, words: pl.Series) -> pl.Series:
         if shown := sorted(set(words) - {""})[:5]:
@@ -159,6 +154,9 @@ class Column:
         if text.str.contains(dates.ZONED).any():
             self.note("read times in UTC")
         if not self.reading.date_format:
+            if text.str.contains(dates.SERIAL).all():
+                self.note("read numbers as a spreadsheet's dates, in which 45292 is 2024-01-01")
+                return dates.parse_serials(text)
             return self._convert(text, DATES, None)
         formatted = dates.parse_format(text, self.reading.date_format)
         rest = text.set(formatted.is_not_null(), None)

@@ -11,7 +11,10 @@ from leastloss.tables.notation import Notation
 DATETIME = pl.Datetime("us")
 ZONED = r"(?i):[0-9]{2}(?:[.,][0-9]+)?\s*(?:[ap]m\s*)?[-+][0-9]{2}"
 """Finds a time that has an offset from UTC."""
+SERIAL = r"^[3-5][0-9]{4}(?:[.,][0-9]+)?$"
+"""A spreadsheet's day from 1982 to 2064. Days counted from 1960 or 1970 are fewer than these."""
 
+_SERIAL_OF_1970 = 25_569
 _MONTHS = [
     "january", "february", "march", "april", "may", "june",
     "july", "august", "september", "october", "november", "december",
@@ -79,6 +82,12 @@ def parse_format(text: pl.Series, date_format: str) -> pl.Series:
     dates = dates.dt.replace_time_zone(None)
     # %Y would take the 24 of 1/2/24 for the year 24.
     return pl.select(pl.when(dates >= datetime(1000, 1, 1)).then(dates)).to_series()
+
+
+def parse_serials(text: pl.Series) -> pl.Series:
+    """Read a spreadsheet's counts of days, to the second."""
+    days = text.str.replace(",", ".", literal=True).cast(pl.Float64) - _SERIAL_OF_1970
+    return ((days * 86_400).round().cast(pl.Int64) * 10**6).cast(DATETIME)
 
 
 def comes_first(date_format: str | None) -> str | None:

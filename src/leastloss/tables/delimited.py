@@ -209,6 +209,11 @@ def _records(data: bytes, separator: str, name: str, start: int = 1) -> Iterator
             yield line, row
             line = start + reader.line_num
     except csv.Error as error:
+        if "limit" in str(error):
+            raise InputError(
+                f"On line {line} of {name}, a cell is longer than {csv.field_size_limit():,} "
+                "characters. If a quote is not closed there, close it. Otherwise use Parquet."
+            ) from error
         raise InputError(
             f"On line {line} of {name}, a quote is not closed where its cell ends. Close it, and "
             'write a quote inside a quoted cell twice ("").'

@@ -15,6 +15,7 @@ from leastloss.rows.base import Rows, part_of
 from leastloss.rows.memory import MemoryRows
 from leastloss.solvers.losses import Loss
 from leastloss.tables.features import Columns, Design, Formula, prepare
+from leastloss.tables.features.design import squarable
 from leastloss.tables.features.statistics import is_constant
 from leastloss.tables.features.steps import Number
 from leastloss.tables.features.taming import fences
@@ -47,8 +48,8 @@ class Task:
 
     def design(self, tame: bool) -> Design:
         if self.formula:
-            return self.formula.learn(self.columns)
-        design = prepare(self.columns, tame=tame, keep=self.keep)
+            return squarable(self.formula.learn(self.columns))
+        design = squarable(prepare(self.columns, tame=tame, keep=self.keep))
         return _fenced(design) if tame else design
 
     def rows(self, design: Design, *, clustered: bool = False) -> Rows:

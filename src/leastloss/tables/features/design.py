@@ -20,6 +20,7 @@ from leastloss.tables.features.wording import rise, show
 from leastloss.tables.table import Kind
 
 MAX_TERMS = 10_000
+MAX_SPREAD = 1e120
 
 AnyStep = Number | Gap | Basis | Product
 
@@ -127,6 +128,17 @@ def check_width(widths: Counter[str]) -> None:
             f"The columns expand to {widths.total():,} features, and the limit is {MAX_TERMS:,}. "
             f"Leave some out: {widest!r} alone makes {width:,}."
         )
+
+
+def squarable(design: Design) -> Design:
+    """Refuse by name a column whose squares float64 cannot hold. A solver knows only its place."""
+    for term in design.terms:
+        if not 1 / MAX_SPREAD <= term.step <= MAX_SPREAD:
+            raise InputError(
+                f"{term.source!r} varies by about {term.step:.0e}, and the limits are "
+                f"{1 / MAX_SPREAD:.0e} and {MAX_SPREAD:.0e}. Correct it or change its unit."
+            )
+    return design
 
 
 def named_apart(terms: Sequence[Term]) -> list[Term]:

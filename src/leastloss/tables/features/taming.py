@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from leastloss.arrays import Floats
+from leastloss.tables.features.design import Design
 from leastloss.tables.features.statistics import skewness
 from leastloss.tables.features.steps import Number
 
@@ -37,6 +38,18 @@ def tamed(step: Number, ordered: Floats) -> Number:
         for fence in fences(math.log(low + offset), math.log(high + offset))
     )
     return replace(step, bounds=(0.0 if offset else floor, cap), origin=-offset, log=True)
+
+
+def fenced(design: Design) -> Design:
+    """Bound the columns that had no extreme value too, since the next rows may bring one."""
+    spans = {column.name: column.span for column in design.inputs if column.kind == "number"}
+    steps = [
+        replace(step, bounds=fences(*span))
+        if isinstance(step, Number) and not step.bounds and (span := spans.get(step.column))
+        else step
+        for step in design.steps
+    ]
+    return replace(design, steps=steps)
 
 
 def fences(low: float, high: float) -> tuple[float, float]:
