@@ -24,6 +24,14 @@ def test_metrics_are_flat_with_a_key_for_each_baseline():
     assert document["metrics"] == {"r2": 0.123456789, "baseline_r2": 0.0, "aic": None}
 
 
+def test_every_highlighted_row_is_there_even_under_equal_headings():
+    grid = Grid([Heading("film", "text"), Heading("film")], [["Alien", 4.5], ["Up", math.nan]])
+    assert json.loads(as_json(replace(bare(), highlights=grid)))["highlights"] == {
+        "columns": ["film", "film"],
+        "rows": [["Alien", 4.5], ["Up", None]],
+    }
+
+
 def test_numbers_that_json_lacks_are_null():
     metrics = [Metric("mae", "MAE", math.nan, math.inf)]
     terms = Grid([Heading("term", "text"), Heading("std_error")], [["area", -math.inf]])

@@ -15,7 +15,7 @@ import numpy as np
 from leastloss.errors import InputError
 from leastloss.jobs.model import Model
 from leastloss.tables.write import whole_file
-from leastloss.views.summary import Grid, Summary
+from leastloss.views.summary import Summary
 
 FORMAT_VERSION = 1
 MAX_UNPACKED = 4 * 10**9
@@ -116,14 +116,6 @@ def _unpack(archive: zipfile.ZipFile, name: str) -> tuple[Model, Summary, list[s
         return array
 
     document = msgspec.json.decode(text, type=_Document)
-    _require_whole_rows(document.summary)
     fitted = import_module(f"leastloss.jobs.{document.job}.model").Fitted
     model = msgspec.json.decode(document.model, type=fitted, dec_hook=fetch)
     return model, document.summary, document.missing
-
-
-def _require_whole_rows(summary: Summary) -> None:
-    exhibits = [exhibit for section in summary.sections for exhibit in section.exhibits]
-    for grid in summary.highlights, summary.terms, *exhibits:
-        if isinstance(grid, Grid) and any(len(row) != len(grid.headings) for row in grid.rows):
-            raise ValueError("a table's rows do not fit its headings")

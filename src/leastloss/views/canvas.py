@@ -37,6 +37,7 @@ PALETTE = ["#1f5f99", "#d1691f", "#2b8a6e", "#8d5aa8", "#b8405e", "#8a7a1e", "#4
 _RIGHT, _BOTTOM = 16, 44  # margins
 _KEY = 36  # the room that a legend gives to a sample of a line
 _LONGEST_LEGEND = 12
+_FARTHEST = 1e300  # beyond this, Matplotlib's margins overflow
 _DPI = 72  # makes Matplotlib's points, its pixels and the SVG's units all the same
 _STYLE = {
     "font.size": 12,
@@ -95,7 +96,7 @@ def colours(count: int) -> list[str]:
 def drawable(values: list[Any], axis: Axis) -> np.ndarray:
     """The values, with NaN, which Matplotlib skips, for those that have no place on the axis."""
     array = np.array(values, dtype=float)
-    return np.where(np.isfinite(array) & (array > (0 if axis.log else -np.inf)), array, np.nan)
+    return np.where((array > (0 if axis.log else -_FARTHEST)) & (array <= _FARTHEST), array, np.nan)
 
 
 def new_axes(x: Axis, y: Axis | None = None) -> Axes:

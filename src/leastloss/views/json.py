@@ -14,6 +14,11 @@ def as_json(summary: Summary) -> str:
         "metrics": _flat(summary.metrics),
         "notes": summary.notes,
     }
+    if (grid := summary.highlights) and grid.rows:  # not records: its headings may be alike
+        document["highlights"] = {
+            "columns": [heading.label for heading in grid.headings],
+            "rows": [list(map(_finite, row)) for row in grid.rows],
+        }
     if summary.terms and summary.terms.rows:
         document["terms"] = _records(summary.terms)
     return json.dumps(document, indent=2, allow_nan=False)

@@ -22,9 +22,9 @@ def draw_plot(plot: Plot, width: int) -> Axes:
 
 def draw_histogram(chart: Histogram, width: int) -> Axes:
     axes = canvas.new_axes(chart.x, chart.y)
-    if chart.heights:
-        heights = drawable(chart.heights, chart.y)
-        axes.stairs(heights, chart.edges, fill=True, color=PALETTE[0], alpha=0.45, linewidth=0)
+    heights, edges = drawable(chart.heights, chart.y), drawable(chart.edges, chart.x)
+    if heights.size and not np.isnan(edges).any():
+        axes.stairs(heights, edges, fill=True, color=PALETTE[0], alpha=0.45, linewidth=0)
     return _overlay(axes, chart, canvas.colours(len(chart.series) + 1)[1:], width)
 
 

@@ -1,13 +1,16 @@
 """What a job has to say, as plain records that every view can render and a model file can hold.
 
-All text in them is plain text, and much of it is the user's own: a view escapes it.
+All text in them is plain text, and much of it is the user's own: a view escapes it. They may
+come from an edited model file, so each checks that its parts fit together.
 """
 
-from typing import Literal
+from collections.abc import Iterable, Sized
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-Cell = str | int | float | None
+Whole = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+Cell = str | Whole | float | None
 Style = Literal["number", "count", "percent", "p_value"]
 """How to write a number. A percent is given as a fraction."""
 
@@ -34,6 +37,9 @@ class Grid(Struct, frozen=True, tag=True):
     rows: list[list[Cell]]
     marked: int | None = None  # a row to pick out, such as the chosen model
 
+    def __post_init__(self) -> None:
+        _require_length(len(self.headings), self.rows)
+
 
 class Axis(Struct, frozen=True):
     label: str
@@ -50,6 +56,9 @@ class Series(Struct, frozen=True):
     y: list[float]
     mark: Literal["points", "line", "guide", "arrows"] = "points"
     names: list[str] = []  # to write beside the points, of which there are then few
+
+    def __post_init__(self) -> None:
+        _require_length(len(self.x), [self.y])
 
 
 class Plot(Struct, frozen=True, tag=True):
@@ -84,6 +93,9 @@ class Bars(Struct, frozen=True, tag=True):
     labels: list[str]
     groups: dict[str, list[float | None]]  # a single group's name is not shown
 
+    def __post_init__(self) -> None:
+        _require_length(len(self.labels), self.groups.values())
+
 
 class Histogram(Struct, frozen=True, tag=True):
     """Heights between edges, under any curves and guides."""
@@ -93,6 +105,9 @@ class Histogram(Struct, frozen=True, tag=True):
     edges: list[float]
     heights: list[float]
     series: list[Series] = []
+
+    def __post_init__(self) -> None:
+        _require_length(max(len(self.edges) - 1, 0), [self.heights])
 
 
 class Heatmap(Struct, frozen=True, tag=True):
@@ -104,7 +119,11 @@ class Heatmap(Struct, frozen=True, tag=True):
     column_labels: list[str]
     values: list[list[float | None]]
     style: Style = "number"
-    marked: tuple[int, int] | None = None  # a cell to pick out
+    marked: tuple[Whole, Whole] | None = None  # a cell to pick out
+
+    def __post_init__(self) -> None:
+        _require_length(len(self.row_labels), [self.values])
+        _require_length(len(self.column_labels), self.values)
 
 
 Chart = Plot | Estimates | Bars | Histogram | Heatmap
@@ -123,11 +142,16 @@ class Summary(Struct, frozen=True):
     title: str  # "A model of price"
     source: str  # the table's name
     answer: str  # two or three plain sentences
-    rows_read: int
-    rows_used: int
+    rows_read: Whole
+    rows_used: Whole
     metrics: list[Metric]
     baseline_label: str  # "always the mean"
     highlights: Grid | None  # the few rows that the terminal has room for
     notes: list[str]  # every decision that the job made
     terms: Grid | None = None  # its headings are the keys in JSON
     sections: list[Section] = []
+
+
+def _require_length(length: int, parts: Iterable[Sized]) -> None:
+    if any(len(part) != length for part in parts):
+        raise ValueError("the parts of a table or a chart differ in length")
