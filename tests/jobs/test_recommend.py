@@ -254,3 +254,16 @@ def test_lists_match_the_implicit_library_on_real_ratings(shared):
             {"u": users.repeat(10), "i": peer.recommend(users, matrix)[0].ravel()}
         )
     assert len(ours.join(liked, ["u", "i"])) >= len(theirs.cast(int).join(liked, ["u", "i"]))
+
+
+def test_the_user_asked_for_is_spelt_as_the_table_is_read():
+    pairs = pl.DataFrame({"user": ["7.0", "8", "8"], "item": ["a", "a", "b"]})
+    answer = recommend(pairs, "user", "item", for_user="7E+00").summary.answer
+    assert answer.startswith("The first choice for user 7 is b.")
+
+
+def test_ids_that_a_spreadsheet_rounded_are_refused():
+    pairs = pl.DataFrame({"user": ["a", "b"], "item": ["9.78014E+12", "9.78031E+12"]})
+    with pytest.raises(InputError, match="rounded its long ids"):
+        recommend(pairs, "user", "item")
+    assert recommend(pairs, "user", "item", text="item").summary.rows_used == 2

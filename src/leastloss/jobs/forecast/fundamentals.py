@@ -13,8 +13,8 @@ from leastloss.jobs.forecast.calendar import DAY, counted
 from leastloss.jobs.forecast.panel import Panel, repeats, row_times
 from leastloss.jobs.forecast.recipe import Layout, Reports
 from leastloss.jobs.inputs import finite_numbers, refuse_rows
+from leastloss.jobs.source import Source
 from leastloss.tables.features.columns import Labels
-from leastloss.tables.read import read_table
 from leastloss.tables.table import Table
 
 _SPLIT_LIKE = 1.8  # a change in the share count by this factor is rarely anything else
@@ -40,7 +40,7 @@ class Fundamentals:
 def read_beside(source: Any, table: Table) -> Table:
     """A second table, read with those options of the first that are not about its layout."""
     reading = replace(table.reading, sheet=None, separator=None, header=None, text=None)
-    return read_table(source, reading)
+    return Source.of(source, **vars(reading)).whole()
 
 
 def join_fundamentals(

@@ -15,9 +15,9 @@ from leastloss.jobs.forecast.signals import Signals
 from leastloss.jobs.forecast.summary import summarise
 from leastloss.jobs.inputs import Names
 from leastloss.jobs.result import Result
+from leastloss.jobs.source import Source
 from leastloss.jobs.warnings import as_notes
 from leastloss.rows.threads import serial_blas
-from leastloss.tables.read import Reading, read_table
 
 
 def forecast(
@@ -73,7 +73,7 @@ def forecast(
         cost_bp,
     )
 
-    table = read_table(table, Reading(**reading))
+    table = Source.of(table, **reading).whole()
     second = None if fundamentals is None else read_beside(fundamentals, table)
     reports = read_reports(
         second,

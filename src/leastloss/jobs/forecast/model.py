@@ -1,6 +1,6 @@
 """A linear forecast of returns, as it is saved."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,8 @@ from leastloss.tables.table import Table
 
 
 class Fitted(Model, frozen=True):
+    by_row: ClassVar[bool] = False
+
     recipe: Recipe
     coef: np.ndarray
     intercept: float

@@ -15,8 +15,9 @@ from leastloss.jobs.recommend.study import Study
 from leastloss.jobs.recommend.summary import summarise
 from leastloss.jobs.recommend.task import Roles, read_task
 from leastloss.jobs.result import Result
+from leastloss.jobs.source import Source
 from leastloss.jobs.validation import generator
-from leastloss.tables.read import Reading, read_table
+from leastloss.tables.cells import respelt, tidy
 
 _OF_BOTH_TABLES = "decimal", "date_format", "encoding", "missing"
 
@@ -49,15 +50,14 @@ def recommend(
     if items is None and (title or features or ignore):
         raise InputError("--title, --features and --ignore name columns of --items, so give that.")
     rng = generator(seed)
-    asked = None if for_user is None else str(id_column([for_user]).cast(pl.String)[0]).strip()
+    asked = None if for_user is None else _as_read(for_user)
 
-    tables = [read_table(table, Reading(**reading))]
+    tables = [Source.of(table, **reading).whole()]
     task, notes = read_task(tables[0], Roles(user, item, rating, weights, time))
     catalogue = Catalogue(task.items)
     if items is not None:
-        tables.append(
-            read_table(items, Reading(**{k: v for k, v in reading.items() if k in _OF_BOTH_TABLES}))
-        )
+        shared = {name: value for name, value in reading.items() if name in _OF_BOTH_TABLES}
+        tables.append(Source.of(items, **shared).whole())
         catalogue, more = read_catalogue(
             tables[1], task.roles.item, task.items, title, features, ignore
         )
@@ -70,3 +70,9 @@ def recommend(
         sections=partial(sections, study, asked, top),
         rows=partial(study.model.lists, task.users.labels, top),
     )
+
+
+def _as_read(user: Any) -> str:
+    """An id as the reader would spell it."""
+    text = tidy(id_column([user]).cast(pl.String))
+    return str(respelt(text, text)[0])

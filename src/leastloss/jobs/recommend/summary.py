@@ -49,7 +49,7 @@ def list_for(model: Fitted, user: str, top: int) -> Grid:
         strict=True,
     )
     headings = [
-        Heading("", "count"),
+        Heading("Rank", "count"),
         Heading("Title" if model.titles else model.item, "text"),
         Heading("Predicted" if model.rater else "Score"),
         Heading("Because you liked" if model.rater else "Because you chose", "text"),

@@ -12,6 +12,8 @@ from leastloss.jobs import inputs
 from leastloss.kernels.lists import Lists
 from leastloss.rows.ratings import Scale, lists_of, pair_means, pair_sums
 from leastloss.solvers.implicit import extra_confidence
+from leastloss.tables.cells import ROUNDED_CODE
+from leastloss.tables.features.design import MAX_SPREAD
 from leastloss.tables.table import Table
 
 
@@ -51,6 +53,8 @@ def read_task(table: Table, asked: Roles) -> tuple[Task, list[str]]:
     values, weightless = inputs.row_weights(table, roles.weights)
     if roles.rating:
         values = inputs.finite_numbers(table, roles.rating)
+        too_large = f"the rating {roles.rating!r} is beyond {MAX_SPREAD:.0e}. Correct it."
+        inputs.refuse_rows(table, np.abs(values) > MAX_SPREAD, too_large)
         gaps[f"{roles.rating} is missing"] = np.isnan(values)
     used, notes = inputs.usable_rows(table, gaps | weightless)
     values = np.ones(len(used)) if values is None else values[used]
@@ -65,6 +69,8 @@ def read_task(table: Table, asked: Roles) -> tuple[Task, list[str]]:
         roles, values = replace(roles, rating=None), np.ones(len(used))
 
     (users, rows), (items, columns) = map(Ids.of, ids if len(used) == len(ids) else ids[used])
+    _refuse_rounded(table, roles.user, users)
+    _refuse_rounded(table, roles.item, items)
     shape = len(users), len(items)
     pairs = (pair_means if roles.rating else pair_sums)(rows, columns, values, shape)
     if repeats := len(used) - pairs.nnz:
@@ -83,6 +89,15 @@ def read_task(table: Table, asked: Roles) -> tuple[Task, list[str]]:
         else extra_confidence(pairs.data / np.median(pairs.data))
     )
     return Task(roles, users, items, lists_of(pairs, scaled), scale, times, len(used)), notes
+
+
+def _refuse_rounded(table: Table, name: str, ids: Ids) -> None:
+    if name not in (table.reading.text or ()):
+        for label in ids.labels.filter(ids.labels.str.contains(ROUNDED_CODE)):
+            raise InputError(
+                f"Column {name!r} has {label!r}: a spreadsheet has rounded its long ids, and so "
+                f"merged them. Export them again as text, or accept them with --text {name!r}."
+            )
 
 
 def _times(table: Table, name: str) -> Floats:
