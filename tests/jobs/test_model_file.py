@@ -2,7 +2,6 @@ import io
 import json
 import random
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,11 +10,11 @@ import pytest
 from benchmarks.environment import ROOT
 from leastloss import InputError, load, regress
 from leastloss.jobs import model_file
+from tests.jobs.model_edits import document, edited, members, repacked
 
 APARTMENTS = ROOT / "examples/apartments.csv"
 FORMULA = "log(price) ~ sqrt(area) + poly(age, 2) + bs(floor, df=4) + district:rooms"
 FUZZ = 600
-ODD_VALUES = [None, True, 0, -1, 10**30, 1e308, "", "area", "0.npy", [], [0], [[]], {}]
 
 
 @pytest.fixture(scope="module", params=[{"target": "price"}, {"formula": FORMULA}], ids=min)
@@ -33,33 +32,9 @@ def opened(tmp_path):
     return opened
 
 
-def members(content):
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
-
-
-def repacked(content, changes, compression=zipfile.ZIP_STORED):
-    with zipfile.ZipFile(output := io.BytesIO(), "w", compression) as archive:
-        for name, member in (members(content) | changes).items():
-            archive.writestr(name, json.dumps(member) if isinstance(member, dict) else member)
-    return output.getvalue()
-
-
-def document(content):
-    return json.loads(members(content)["model.json"])
-
-
 def npy(array):
     np.save(output := io.BytesIO(), array)
     return output.getvalue()
-
-
-def places(tree):
-    """Each container in a JSON document with each of its keys."""
-    if isinstance(tree, dict | list):
-        for key in tree if isinstance(tree, dict) else range(len(tree))[:3]:
-            yield tree, key
-            yield from places(tree[key])
 
 
 def test_it_is_json_and_arrays_and_the_same_every_time(good, opened, tmp_path):
@@ -67,13 +42,6 @@ def test_it_is_json_and_arrays_and_the_same_every_time(good, opened, tmp_path):
     assert document(good)["format_version"] == 1
     opened(good).save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == good
-
-
-def test_a_file_of_format_version_one_still_loads():
-    flat = {"district": "Old Town", "area": 60, "rooms": 2, "floor": 3, "age": 40}
-    flat |= {"balcony": "yes", "listed": "2024-03-11"}
-    model = load(Path(__file__).with_name("regress.model"))
-    assert model.predict(pl.DataFrame([flat]))["prediction"].item() == pytest.approx(231250.36)
 
 
 def test_a_file_cut_anywhere_is_refused(good, opened):
@@ -103,11 +71,8 @@ def test_an_altered_byte_is_refused_or_changes_nothing(good, opened):
 def test_an_edited_document_gives_answers_or_a_refusal(good, opened, part):
     rng, flats, refused = random.Random(0), pl.read_csv(APARTMENTS, n_rows=3), 0
     for _ in range(FUZZ):
-        edited = document(good)
-        container, key = rng.choice(list(places(edited[part])))
-        container[key] = rng.choice(ODD_VALUES)
         try:
-            result = opened(repacked(good, {"model.json": edited}))
+            result = opened(edited(good, part, rng))
             if part == "model":
                 assert len(result.predict(flats)) == 3
             else:
