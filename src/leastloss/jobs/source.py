@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _COPIES = 8  # of a table's cells, at the height of a job that holds it all
 _PIECES_IN_MEMORY = 48  # so small a share, since parsing copies and the interpreter needs room too
-_LARGEST_PIECE = 2**26
+_LARGEST_PIECE = 24 * 10**6
 _FEWEST_SAMPLED, _MOST_SAMPLED = 25_000, 100_000
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 

@@ -67,7 +67,7 @@ class Slabs:
         return reduce_in_order(of_slab, -(-self._rows.n_columns // height), operator.add)
 
     def _centred(self, block: Block, columns: slice = slice(None)) -> Floats:
-        centred = block.X[:, columns] - self._origin[columns]
+        centred: Floats = block.X[:, columns] - self._origin[columns]
         if self._is_far:  # the mean has more digits than one number can hold
             centred -= self._offset[columns]
         return block.weighted(centred)

@@ -85,6 +85,8 @@ def column_names(labels: Sequence[str | None]) -> tuple[list[str], dict[str, str
     """A distinct name for every column, and the label behind each name that had to share one."""
     names: dict[str, None] = {}
     shared: dict[str, str] = {}
+    # Polars would take these names for patterns of names. A column is found without its spaces.
+    labels = [f"{x} " if x and re.fullmatch(r"\*|\^.*\$", x, re.DOTALL) else x for x in labels]
     given = set(labels)
     for position, label in enumerate(labels, 1):
         name = label or f"column_{position}"

@@ -84,7 +84,8 @@ class Excerpt:
     def witnesses(self, reading: Reading) -> "Excerpt":
         if not len(self.numbers):
             return self
-        cells, rows = self.cells, [np.zeros(1, np.intp)]
+        cells = self.cells
+        rows: list[Ints] = [np.zeros(1, np.intp)]
         table = Table(
             Grid(cells.labels, cells.frame, str, cells.point_is_decimal), "", None, reading
         )

@@ -15,7 +15,7 @@ from leastloss.jobs.classify.odds import Odds
 from leastloss.jobs.classify.plan import Plan, plan_for
 from leastloss.jobs.classify.task import Task
 from leastloss.jobs.classify.trial import ALL, Trial
-from leastloss.jobs.population import Population, n_typical
+from leastloss.jobs.population import Population
 from leastloss.jobs.validation import assign_folds
 from leastloss.jobs.warnings import as_notes
 
@@ -36,7 +36,7 @@ class Study:
     def run(
         cls, task: Task, method: str, population: Population | None, rng: np.random.Generator
     ) -> "Study":
-        typical = task.typical(n_typical(task.columns, population))
+        typical = task.typical(population)
         plan = plan_for(typical, method, population.table.n_read if population else len(task), rng)
         search = comparison = why = None
         chosen, calibration = plan.candidates[0], as_they_are(task.n_classes)

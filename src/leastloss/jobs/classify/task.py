@@ -9,10 +9,11 @@ from leastloss.errors import InputError
 from leastloss.estimators.parameters import require_number
 from leastloss.jobs import inputs
 from leastloss.jobs.classify.labels import Classes, read_classes
-from leastloss.jobs.population import Observed, Population
+from leastloss.jobs.population import Observed, Population, n_typical
 from leastloss.jobs.validation import N_FOLDS
 from leastloss.tables.features import Columns, Design, Formula, prepare
 from leastloss.tables.features.design import squarable
+from leastloss.tables.features.taming import fenced
 from leastloss.tables.table import Table
 
 
@@ -61,10 +62,14 @@ class Task:
         columns = self.columns.take(rows)
         return replace(self, columns=columns, y=self.y[rows], weights=self.weights[rows])
 
-    def typical(self, n: int) -> "Task":
-        """The first n rows, and any others of a class that is too rare among those to be tested."""
+    def typical(self, population: Population | None) -> "Task":
+        """The random sample, with more rows of any class that is too rare in it to be tested."""
+        if population is None:
+            return self
+        n, table = n_typical(self.columns, population), population.table
         is_rare = np.bincount(self.y[:n], minlength=self.n_classes) < N_FOLDS
-        return self if n == len(self) else self.take((np.arange(len(self)) < n) | is_rare[self.y])
+        weights = np.where(is_rare[self.y], 1.0, table.n_read / table.n_sampled)
+        return replace(self, weights=weights).take((np.arange(len(self)) < n) | is_rare[self.y])
 
     def sample(self, size: int, rng: np.random.Generator) -> tuple["Task", Ints]:
         """About `size` rows, and their numbers. A rare class gets extra rows, of less weight."""
@@ -82,7 +87,8 @@ class Task:
     def design(self, tame: bool) -> Design:
         if self.formula:
             return squarable(self.formula.learn(self.columns))
-        return squarable(prepare(self.columns, tame=tame, keep=self.keep))
+        design = squarable(prepare(self.columns, tame=tame, keep=self.keep))
+        return fenced(design) if tame else design
 
     def mean(self, values: Floats | Mask) -> Floats:
         """Over the rows, which are the last axis."""

@@ -47,7 +47,7 @@ class Study:
         progress.report("Finding the clusters")
         with as_notes() as warnings:
             found = KMeans(asked or choice.k, random_state=rng).fit(rows)
-        centres = found.cluster_centers_
+        centres = np.asarray(found.cluster_centers_, np.float64)
         sizes = rows.reduce(lambda b: np.bincount(nearest(b.X, centres), minlength=len(centres)))
         by_size = np.argsort(-sizes, kind="stable")
         labels, k = np.argsort(by_size)[found.predict(points)], int(np.count_nonzero(sizes))

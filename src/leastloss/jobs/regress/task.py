@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import msgspec
 import numpy as np
 import polars as pl
 
@@ -17,8 +16,7 @@ from leastloss.solvers.losses import Loss
 from leastloss.tables.features import Columns, Design, Formula, prepare
 from leastloss.tables.features.design import squarable
 from leastloss.tables.features.statistics import is_constant
-from leastloss.tables.features.steps import Number
-from leastloss.tables.features.taming import fences
+from leastloss.tables.features.taming import fenced
 from leastloss.tables.table import Kind, Table
 
 
@@ -50,7 +48,7 @@ class Task:
         if self.formula:
             return squarable(self.formula.learn(self.columns))
         design = squarable(prepare(self.columns, tame=tame, keep=self.keep))
-        return _fenced(design) if tame else design
+        return fenced(design) if tame else design
 
     def rows(self, design: Design, *, clustered: bool = False) -> Rows:
         keys = cluster_keys(self.clusters, len(self)) if clustered else None
@@ -147,15 +145,3 @@ def _target(table: Table, name: str) -> Floats:
             f"{name!r} does not hold numbers, and regress predicts a number. "
             "To predict a category, use classify."
         ) from None
-
-
-def _fenced(design: Design) -> Design:
-    """Bound the columns that had no extreme value too, since the next rows may bring one."""
-    spans = {column.name: column.span for column in design.inputs if column.kind == "number"}
-    steps = [
-        msgspec.structs.replace(step, bounds=fences(*span))
-        if isinstance(step, Number) and not step.bounds and (span := spans.get(step.column))
-        else step
-        for step in design.steps
-    ]
-    return msgspec.structs.replace(design, steps=steps)
