@@ -49,15 +49,16 @@ def cross_products(A: Floats, weights: Floats | None = None) -> Floats:
 
 def _gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats, tile: Floats) -> Floats:
     size = len(origin) + 1
-    sums = aligned_zeros((round_up(size, 4) + 1, tile.shape[1]))  # the last row is scratch space
-    _add_gram(given(X), given(y), or_unweighted(weights), given(origin), tile, sums)
+    sums = aligned_zeros((round_up(size, 4) + 1, tile.shape[1]))
+    add_gram(given(X), given(y), or_unweighted(weights), given(origin), tile, sums)
     return sums[:size, :size]
 
 
 @kernel
-def _add_gram(
+def add_gram(
     X: Floats, y: Floats, weights: Floats, origin: Floats, tile: Floats, sums: Floats
 ) -> None:
+    """Add `gram` to the corner of `sums`, whose last row is scratch space."""
     n, (height, width), size = len(X), tile.shape, len(origin) + 1
     zero, double = zeros(tile, NARROW_BYTES), zeros(sums, NARROW_BYTES)
     scratch = sums.size - width

@@ -1,7 +1,7 @@
 """A Gram matrix for each run of consecutive rows."""
 
 from leastloss.arrays import Floats, Ints
-from leastloss.kernels.gram import _add_gram
+from leastloss.kernels.gram import add_gram
 from leastloss.kernels.jit import given, kernel
 from leastloss.kernels.tiles import aligned_zeros, new_tile, or_unweighted, round_up
 
@@ -21,4 +21,4 @@ def _add_grams(
 ) -> None:
     for run in range(len(origins)):
         top, end = edges[run], edges[run + 1]
-        _add_gram(X[top:end], y[top:end], weights[top:end], origins[run], tile, sums[run])
+        add_gram(X[top:end], y[top:end], weights[top:end], origins[run], tile, sums[run])

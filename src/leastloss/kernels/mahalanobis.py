@@ -4,26 +4,14 @@ import numpy as np
 
 from leastloss.arrays import Floats, Ints
 from leastloss.kernels.jit import given, kernel
+from leastloss.kernels.project import in_panels
 from leastloss.kernels.simd import NARROW_BYTES, fma, load, put, total, zeros
-from leastloss.kernels.tiles import (
-    LANES,
-    NO_TARGETS,
-    aligned_zeros,
-    multiply_add,
-    new_tile,
-    or_unweighted,
-    pack,
-    round_up,
-)
+from leastloss.kernels.tiles import LANES, NO_TARGETS, multiply_add, new_tile, or_unweighted, pack
 
 
 def squared_lengths(X: Floats, origin: Floats, matrix: Floats) -> Floats:
     """|[X − origin, 1] @ matrix|² for each row. Rows of zeros at a panel's end cost nothing."""
-    height, k = matrix.shape
-    padded = np.zeros((height, round_up(k, LANES)))
-    padded[:, :k] = matrix
-    panels = aligned_zeros((padded.shape[1] // LANES, height, LANES))
-    panels[:] = padded.reshape(height, -1, LANES).swapaxes(0, 1)
+    height, panels = len(matrix), in_panels(matrix)
     # A triangular matrix needs half the work: each panel stops at its last row that is not zero.
     used = panels[:, :-1].any(axis=2) * np.arange(1, height)
     out, tile = np.empty(len(X) + 3), new_tile(height)

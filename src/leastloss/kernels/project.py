@@ -43,14 +43,20 @@ def project(X: Floats, origin: Floats, matrix: Floats) -> Floats:
     d, k = matrix.shape
     if k == 1:
         return dot(X, origin, matrix[:, 0])[:, None]
+    panels, out = in_panels(matrix), np.empty((len(X), k))
+    _project(given(X), NO_TARGETS, or_unweighted(None), given(origin), panels, new_tile(d + 1), out)
+    return out
+
+
+def in_panels(matrix: Floats) -> Floats:
+    """Its columns, a vector's width at a time and padded with zeros: (panels, rows, lanes)."""
+    d, k = matrix.shape
     n_panels = round_up(k, LANES) // LANES
     padded = np.zeros((d, n_panels * LANES))
     padded[:, :k] = matrix
     panels = aligned_zeros((n_panels, d, LANES))
     panels[:] = padded.reshape(d, n_panels, LANES).swapaxes(0, 1)
-    out = np.empty((len(X), k))
-    _project(given(X), NO_TARGETS, or_unweighted(None), given(origin), panels, new_tile(d + 1), out)
-    return out
+    return panels
 
 
 @kernel
