@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
-from sklearn.utils import check_random_state
 
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
-from leastloss.estimators.parameters import require_choice, require_number
+from leastloss.estimators.parameters import require_choice, require_number, seed_from
 from leastloss.rows.base import Block, Rows
 from leastloss.rows.threads import serial_blas
 from leastloss.solvers.gaussian.fitting import Solution, fit_detector
@@ -188,10 +187,7 @@ class GaussianDetector(OutlierMixin, BaseEstimator):
         return rows, is_flagged
 
     def _solve(self, rows: Rows) -> Solution:
-        seed, mixed = (
-            int(check_random_state(self.random_state).randint(2**31)),
-            self.n_components > 1,
-        )
+        seed, mixed = seed_from(self.random_state), self.n_components > 1
 
         def partition(Z: Floats) -> Ints:
             from leastloss.estimators.kmeans import KMeans  # one component needs none of it

@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
 from leastloss.estimators.ids import Ids
-from leastloss.estimators.parameters import require_number
-from leastloss.estimators.recommender import Recommender, generator, given_penalty
+from leastloss.estimators.parameters import generator, require_number
+from leastloss.estimators.recommender import Recommender, given_penalty
 from leastloss.rows.parts import Parts
 from leastloss.rows.ratings import Ratings, Scale, pair_sums, positive_median
 from leastloss.solvers import implicit
@@ -32,7 +32,7 @@ class ImplicitFactorization(Recommender):
     confidence : float
     max_iter : int
         Sweeps over the events.
-    random_state : int, RandomState or None
+    random_state : int, Generator, RandomState or None
 
     Attributes
     ----------

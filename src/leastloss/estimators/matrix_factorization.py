@@ -4,8 +4,8 @@ from typing import Any
 
 from leastloss.errors import InputError
 from leastloss.estimators.ids import Ids
-from leastloss.estimators.parameters import require_choice, require_number
-from leastloss.estimators.recommender import RatingsRecommender, generator, given_penalty
+from leastloss.estimators.parameters import generator, require_choice, require_number
+from leastloss.estimators.recommender import RatingsRecommender, given_penalty
 from leastloss.rows.ratings import Ratings
 from leastloss.solvers import gibbs
 from leastloss.solvers.alternating import alternate, solve_exactly, step_downhill
@@ -30,7 +30,7 @@ class MatrixFactorization(RatingsRecommender):
         lesser of this and 4. "auto" grows with the root of the number of ratings in a row.
     max_iter : int or None
         Sweeps over the ratings. None is 100 for "gibbs", 15 for "als" and 300 for "gradient".
-    random_state : int, RandomState or None
+    random_state : int, Generator, RandomState or None
 
     Attributes
     ----------

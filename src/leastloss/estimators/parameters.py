@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from leastloss.errors import InputError
 from leastloss.rows.base import Rows
@@ -31,6 +32,19 @@ def require_number(
         stated = [f"{word} {b:g}" for word, b in bounds.items() if b is not None and np.isfinite(b)]
         kind = "a whole number" if whole else "a number"
         raise InputError(f"{name} must be {kind}, {' and '.join(stated)}, not {value!r}.")
+
+
+def seed_from(random_state: Any) -> int:
+    """From a whole number, None, or either of NumPy's generators."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if not isinstance(random_state, np.random.RandomState | None):
+        require_number("random_state", random_state, least=0, below=2**32, whole=True)
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    return np.random.default_rng(seed_from(random_state))
 
 
 def require_groups_for(cov_type: str | None, X: Any, groups: Any) -> None:

@@ -7,12 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
 
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
-from leastloss.estimators.parameters import require_choice, require_number
+from leastloss.estimators.parameters import require_choice, require_number, seed_from
 from leastloss.kernels.project import project
 from leastloss.rows.base import Block, Rows
 from leastloss.rows.threads import serial_blas
@@ -33,7 +32,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     svd_solver : "auto", "covariance_eigh", "randomized" or "full"
         Which way to try first; "arpack" means "randomized". The answer is that of a full SVD
         whichever is chosen: a way that cannot reach it hands over to one that can.
-    random_state : int, RandomState or None
+    random_state : int, Generator, RandomState or None
         The start of "randomized". It changes only the last digits, and None is a fixed start.
 
     Attributes
@@ -62,10 +61,11 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         require_choice("whiten", self.whiten, (True, False))
         require_choice("svd_solver", self.svd_solver, (*SOLVERS, "arpack"))
         solver = "randomized" if self.svd_solver == "arpack" else self.svd_solver
+        seed = seed_from(0 if self.random_state is None else self.random_state)
         rows = inputs.rows(self, X, fitting=True)
         most = min(rows.n_rows, rows.n_columns)
         with serial_blas():
-            found = principal_components(rows, self._wanted(most), solver, self._seed())
+            found = principal_components(rows, self._wanted(most), solver, seed)
         n = found.moments.count
         freedom = (n - 1) * (found.moments.weight / n)  # `Rows` may hold weights, of any scale
         self.mean_, self.n_samples_, self.solver_ = found.moments.mean, n, found.solver
@@ -147,12 +147,6 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 f"n_components={asked} must be at most min(n_samples, n_features)={most}."
             )
         return int(asked)
-
-    def _seed(self) -> int:
-        if self.random_state is None or isinstance(self.random_state, Integral):
-            require_number("random_state", self.random_state or 0, least=0, whole=True)
-            return int(self.random_state or 0)
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _whitening(self) -> Floats:
         spreads = np.sqrt(self.explained_variance_)

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_random_state
 
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
@@ -314,7 +313,3 @@ def given_penalty(alpha: Any) -> float | None:
         return None
     require_number('alpha, unless "auto",', alpha, above=0)
     return float(alpha)
-
-
-def generator(random_state: Any) -> np.random.Generator:
-    return np.random.default_rng(check_random_state(random_state).randint(2**31))

@@ -8,13 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
 from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
 from leastloss.estimators.classifier import Classified, Classifier
-from leastloss.estimators.parameters import require_choice, require_number
+from leastloss.estimators.parameters import generator, require_choice, require_number
 from leastloss.kernels.project import project
 from leastloss.rows.abandon import abandoning
 from leastloss.rows.base import Block, Rows
@@ -246,7 +245,7 @@ def _counted_rows(rows: Rows, most: int, random_state: Any) -> Ints:
         return np.arange(len(block)) if block.weights is None else np.flatnonzero(block.weights)
 
     starts, counts = np.array(rows.reduce(lambda block: [(block.start, len(counted(block)))])).T
-    rng, n = np.random.default_rng(check_random_state(random_state).randint(2**31)), counts.sum()
+    rng, n = generator(random_state), counts.sum()
     ranks = np.sort(rng.choice(n, most, replace=False)) if most < n else np.arange(n)
     before = np.append(0, counts.cumsum())
 
