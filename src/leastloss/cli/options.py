@@ -21,7 +21,20 @@ Table = Annotated[
 ]
 Features = Annotated[str | None, Option(metavar="A,B", help="Use only these columns.")]
 Ignore = Annotated[str | None, Option(metavar="A,B", help="Leave these columns out.")]
-Seed = Annotated[int, Option(metavar="N", help="For folds, samples and random starts.")]
+Seed = Annotated[
+    int | None, Option(metavar="N", help="For folds, samples and random starts. 0 by default.")
+]
+Target = Annotated[str | None, Option(metavar="COL", help="The column to predict.")]
+Loss = Annotated[
+    str | None, Option(metavar="NAME", help="squared (the default), absolute, huber or quantile.")
+]
+Quantile = Annotated[
+    float | None, Option(metavar="Q", help="The quantile to predict, between 0 and 1.")
+]
+Scale = Annotated[
+    bool | None,
+    Option(help="Give every column the same spread (the default), or keep its units."),
+]
 
 _ROWS = _option(
     Path, "ROWS", "Write the rows with their answers: .csv, .parquet or .xlsx.", "--output", "-o"

@@ -48,6 +48,7 @@ class WalkForward(BaseCrossValidator):
         self.test_size = test_size
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """How many tests there are."""
         return self.n_splits
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:

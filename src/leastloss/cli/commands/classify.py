@@ -2,14 +2,14 @@ from typing import Annotated
 
 from typer import Option
 
-from leastloss.cli.options import Features, Ignore, Seed, Table
+from leastloss.cli.options import Features, Ignore, Seed, Table, Target
 from leastloss.cli.running import job
 
 
 @job
 def classify(
     table: Table,
-    target: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
+    target: Target = None,
     formula: Annotated[
         str | None,
         Option(metavar="F", help='Use exactly these terms, such as "left ~ log(fee) + plan".'),
@@ -22,14 +22,16 @@ def classify(
         str | None, Option(metavar="CLASS", help="The class to find, against all the others.")
     ] = None,
     cost_miss: Annotated[
-        float | None, Option(metavar="COST", help="Of missing a positive row. 1 if left out.")
+        float | None,
+        Option(metavar="COST", help="The cost of missing a positive row. 1 by default."),
     ] = None,
     cost_false_alarm: Annotated[
-        float | None, Option(metavar="COST", help="Of calling another row positive. 1 if left out.")
+        float | None,
+        Option(metavar="COST", help="The cost of calling another row positive. 1 by default."),
     ] = None,
     features: Features = None,
     ignore: Ignore = None,
-    seed: Seed = 0,
+    seed: Seed = None,
 ) -> None:
     """Predict a class from the other columns, with calibrated probabilities.
 

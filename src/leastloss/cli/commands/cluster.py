@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from leastloss.cli.options import Features, Ignore, Seed, Table
+from leastloss.cli.options import Features, Ignore, Scale, Seed, Table
 from leastloss.cli.running import job
 
 
@@ -10,12 +10,13 @@ from leastloss.cli.running import job
 def cluster(
     table: Table,
     k: Annotated[
-        str, Option("-k", "--k", metavar="auto|N", help="The number of clusters.")
-    ] = "auto",
-    scale: Annotated[bool, Option(help="Give every column the same spread.")] = True,
+        str | None,
+        Option("-k", "--k", metavar="auto|N", help="The number of clusters. Chosen by default."),
+    ] = None,
+    scale: Scale = None,
     features: Features = None,
     ignore: Ignore = None,
-    seed: Seed = 0,
+    seed: Seed = None,
 ) -> None:
     """Find groups of similar rows, or learn that there are none.
 

@@ -18,7 +18,7 @@ def detect(
     ] = None,
     false_alarm_rate: Annotated[
         float | None,
-        Option(metavar="R", help="The share of normal rows to flag: 0.001 if left out."),
+        Option(metavar="R", help="The share of normal rows to flag. 0.001 by default."),
     ] = None,
     threshold: Annotated[
         float | None, Option(metavar="T", help="Flag rows whose log density is below this.")
@@ -28,11 +28,12 @@ def detect(
         Option(metavar="NAME", help="full (the default), or diagonal to take each column alone."),
     ] = None,
     components: Annotated[
-        int | None, Option(metavar="N", help="The number of groups that normal rows form.")
+        int | None,
+        Option(metavar="N", help="The number of groups that normal rows form. 1 by default."),
     ] = None,
     features: Features = None,
     ignore: Ignore = None,
-    seed: Seed = 0,
+    seed: Seed = None,
 ) -> None:
     """Find the unusual rows, and say what is unusual about each.
 

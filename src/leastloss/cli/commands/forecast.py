@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from leastloss.cli.options import Seed, Table
+from leastloss.cli.options import Loss, Quantile, Table
 from leastloss.cli.running import job
 
 
@@ -12,17 +12,23 @@ def forecast(
     table: Table,
     date: Annotated[str, Option(metavar="COL", help="Each row's date.")],
     asset: Annotated[str, Option(metavar="COL", help="Each row's stock or other asset.")],
-    price: Annotated[str | None, Option(metavar="COL", help="Adjusted for splits.")] = None,
+    price: Annotated[
+        str | None, Option(metavar="COL", help="Each row's price, adjusted for splits.")
+    ] = None,
     returns: Annotated[
         str | None,
-        Option("--return", metavar="COL", help="The return since the asset's previous row."),
+        Option("--return", metavar="COL", help="Or its return since the asset's previous row."),
     ] = None,
     horizon: Annotated[
         str | None,
-        Option(metavar="SPAN", help="5d, 2w, 1mo (the default), 1q, 1y, or a count of dates."),
+        Option(
+            metavar="SPAN",
+            help="How far ahead: 5d, 2w, 1mo (the default), 1q, 1y, or a count of dates.",
+        ),
     ] = None,
     delay: Annotated[
-        int | None, Option(metavar="N", help="Dates from signal to trade: 1 if daily, else 0.")
+        int | None,
+        Option(metavar="N", help="Dates from signal to trade. By default 1 if daily, else 0."),
     ] = None,
     every: Annotated[
         str | None, Option(metavar="SPAN", help="Keep each asset's last row in each such period.")
@@ -37,13 +43,19 @@ def forecast(
         str | None, Option(metavar="COL", help="The day on which each report came out.")
     ] = None,
     lag: Annotated[
-        str | None, Option(metavar="SPAN", help="Otherwise, how long a report takes: 90d.")
+        str | None,
+        Option(metavar="SPAN", help="Without --reported, how long a report takes. 90d by default."),
     ] = None,
     expiry: Annotated[
-        str | None, Option(metavar="SPAN", help="A report lapses this long after its period: 18mo.")
+        str | None,
+        Option(metavar="SPAN", help="A report lapses this long after its period. 18mo by default."),
     ] = None,
-    earnings: Annotated[str | None, Option(metavar="COL", help="For earnings_yield.")] = None,
-    book_value: Annotated[str | None, Option(metavar="COL", help="For book_to_price.")] = None,
+    earnings: Annotated[
+        str | None, Option(metavar="COL", help="Each report's earnings, for earnings_yield.")
+    ] = None,
+    book_value: Annotated[
+        str | None, Option(metavar="COL", help="Each report's book value, for book_to_price.")
+    ] = None,
     shares: Annotated[
         str | None, Option(metavar="COL", help="The share count, unless those two are per share.")
     ] = None,
@@ -56,31 +68,34 @@ def forecast(
         str | None, Option(metavar="COL", help="Compare signals within these groups.")
     ] = None,
     scale: Annotated[
-        str | None, Option(metavar="NAME", help="Of signals: rank (the default) or zscore.")
-    ] = None,
-    loss: Annotated[
         str | None,
-        Option(metavar="NAME", help="squared (the default), absolute, huber or quantile."),
+        Option(metavar="NAME", help="How to scale signals: rank (the default) or zscore."),
     ] = None,
-    quantile: Annotated[
-        float | None, Option(metavar="Q", help="The quantile to forecast, between 0 and 1.")
-    ] = None,
+    loss: Loss = None,
+    quantile: Quantile = None,
     window: Annotated[
         str | None, Option(metavar="SPAN", help="Learn from only this much of the past.")
     ] = None,
     warm_up: Annotated[
         str | None,
-        Option(metavar="SPAN", help="History that a signal needs: 12 horizons, at most 2y."),
+        Option(
+            metavar="SPAN", help="History that a signal needs. By default 12 horizons, at most 2y."
+        ),
     ] = None,
     buckets: Annotated[
-        int | None, Option(metavar="N", help="Quantiles to sort the assets into: 5.")
+        int | None, Option(metavar="N", help="Quantiles to sort the assets into. 5 by default.")
     ] = None,
     cost_bp: Annotated[
-        float | None, Option(metavar="BP", help="The cost of a trade, in basis points: 10.")
+        float | None,
+        Option(metavar="BP", help="The cost of a trade, in basis points. 10 by default."),
     ] = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Changes nothing: no step is random.")
+    ] = None,
 ) -> None:
     """Forecast the returns of stocks, with a backtest that never sees the future.
+
+    -o writes each forecast beside the return that followed.
 
     \b
     Example:

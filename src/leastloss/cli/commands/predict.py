@@ -23,7 +23,9 @@ def _declaration(
         Path | None, Option(metavar="TABLE", help="For forecast: the latest company reports.")
     ] = None,
 ) -> None:
-    """Apply a saved model to a table. Without -o, the rows go to standard output as CSV.
+    """Apply a saved model to a table.
+
+    Without -o, the rows go to standard output as CSV.
 
     \b
     Example:

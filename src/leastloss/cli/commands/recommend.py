@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from leastloss.cli.options import Features, Ignore, Seed, Table
+from leastloss.cli.options import Seed, Table
 from leastloss.cli.running import job
 
 
@@ -25,19 +25,25 @@ def recommend(
         Path | None, Option(metavar="TABLE", help="The items' titles and features, by the same id.")
     ] = None,
     title: Annotated[
-        str | None, Option(metavar="COL", help="The titles in --items. Found if left out.")
+        str | None, Option(metavar="COL", help="The titles in --items. Found by default.")
     ] = None,
-    features: Features = None,
-    ignore: Ignore = None,
+    features: Annotated[
+        str | None, Option(metavar="A,B", help="Use only these columns of --items.")
+    ] = None,
+    ignore: Annotated[
+        str | None, Option(metavar="A,B", help="Leave these columns of --items out.")
+    ] = None,
     for_user: Annotated[
         str | None, Option("--for", metavar="USER", help="Show this user's list.")
     ] = None,
     top: Annotated[
-        int | None, Option(metavar="N", help="The length of a list, 10 if left out.")
+        int | None, Option(metavar="N", help="The length of a list. 10 by default.")
     ] = None,
-    seed: Seed = 0,
+    seed: Seed = None,
 ) -> None:
-    """Recommend items to each user, from ratings or purchases. -o holds everybody's list.
+    """Recommend items to each user, from ratings or purchases.
+
+    -o writes every user's list.
 
     \b
     Example:

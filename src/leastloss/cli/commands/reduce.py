@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from leastloss.cli.options import Features, Ignore, Seed, Table
+from leastloss.cli.options import Features, Ignore, Scale, Seed, Table
 from leastloss.cli.running import job
 
 
@@ -10,12 +10,16 @@ from leastloss.cli.running import job
 def reduce(
     table: Table,
     keep: Annotated[
-        str, Option(metavar="SHARE|N", help="A share of the variance, or a number of components.")
-    ] = "0.95",
-    scale: Annotated[bool, Option(help="Give every column the same spread.")] = True,
+        str | None,
+        Option(
+            metavar="SHARE|N",
+            help="A share of the variance (0.95 by default), or a number of components.",
+        ),
+    ] = None,
+    scale: Scale = None,
     features: Features = None,
     ignore: Ignore = None,
-    seed: Seed = 0,
+    seed: Seed = None,
 ) -> None:
     """Replace many columns by a few principal components.
 

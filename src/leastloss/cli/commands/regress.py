@@ -2,30 +2,28 @@ from typing import Annotated
 
 from typer import Option
 
-from leastloss.cli.options import Features, Ignore, Seed, Table
+from leastloss.cli.options import Features, Ignore, Loss, Quantile, Seed, Table, Target
 from leastloss.cli.running import job
 
 
 @job
 def regress(
     table: Table,
-    target: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
+    target: Target = None,
     formula: Annotated[
         str | None,
-        Option(metavar="F", help='Fit exactly this, such as "log(price) ~ area + district".'),
+        Option(metavar="F", help='Use exactly these terms, such as "log(price) ~ area".'),
     ] = None,
-    loss: Annotated[
-        str | None,
-        Option(metavar="NAME", help="squared (the default), absolute, huber or quantile."),
-    ] = None,
-    quantile: Annotated[
-        float | None, Option(metavar="Q", help="The quantile to predict, between 0 and 1.")
-    ] = None,
+    loss: Loss = None,
+    quantile: Quantile = None,
     solver: Annotated[
-        str | None, Option(metavar="NAME", help="For squared loss: auto, normal, qr or gradient.")
+        str | None,
+        Option(
+            metavar="NAME", help="For squared loss: auto (the default), normal, qr or gradient."
+        ),
     ] = None,
     learning_rate: Annotated[
-        float | None, Option(metavar="RATE", help="For --solver gradient. Chosen if left out.")
+        float | None, Option(metavar="RATE", help="For --solver gradient. Chosen by default.")
     ] = None,
     weights: Annotated[str | None, Option(metavar="COL", help="Each row's weight.")] = None,
     cluster_by: Annotated[
@@ -33,7 +31,7 @@ def regress(
     ] = None,
     features: Features = None,
     ignore: Ignore = None,
-    seed: Seed = 0,
+    seed: Seed = None,
 ) -> None:
     """Predict a number from the other columns, with a validated linear model.
 
