@@ -7,6 +7,7 @@ import numpy as np
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
+from leastloss.estimators.checks import as_numbers
 from leastloss.estimators.huber import HuberRegressor
 from leastloss.estimators.linear_regression import LinearRegression
 from leastloss.estimators.parameters import require_choice, require_number
@@ -56,7 +57,7 @@ def best_constant(
     and for "huber" the intercept that `HuberRegressor(epsilon)` would find. Where every number in a
     range is best, it is the middle one.
     """
-    chosen, values = loss_named(loss, quantile, epsilon), np.asarray(y, np.float64)
+    chosen, values = loss_named(loss, quantile, epsilon), as_numbers("y", y)
     if values.ndim != 1 or not len(values) or not np.isfinite(values).all():
         raise InputError("y must be a list of one or more numbers, none of them NaN or infinity.")
     weights = inputs.weights(sample_weight, len(values))

@@ -11,6 +11,7 @@ from sklearn.utils.validation import column_or_1d
 from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
+from leastloss.estimators.checks import as_input_error, has_gaps, refuse_masked, require_length
 from leastloss.estimators.parameters import require_number
 
 _GLIMPSE = 4096  # labels, which nearly always show every class
@@ -56,14 +57,14 @@ def _vector(estimator: Any, y: Any, n_rows: int) -> NDArray[Any]:
     if y is None:
         name = type(estimator).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
-    inputs._refuse_masked("y", y)
+    refuse_masked("y", y)
     labels = np.asarray(y)
     if isinstance(y, list | tuple) and labels.dtype.kind == "U":
         distinct(np.array(y, object).ravel())  # NumPy has turned any NaN or number into text
     if labels.ndim != 1:
-        with inputs._as_input_error():
+        with as_input_error():
             labels = column_or_1d(labels, warn=True)
-    inputs._require_length("y", labels, n_rows)
+    require_length("y", labels, n_rows)
     return labels
 
 
@@ -102,7 +103,7 @@ def _distinct_objects(y: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
 
 
 def _require_classes(classes: NDArray[Any]) -> None:
-    if inputs._has_gaps(classes):
+    if has_gaps(classes):
         raise InputError("Input y contains NaN or missing labels. Leave those rows out.")
     if classes.dtype.kind == "c":
         raise InputError("Complex data not supported: y must hold classes.")

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
+from leastloss.estimators.checks import as_input_error
 from leastloss.estimators.classes import distinct, encode
 from leastloss.rows.base import Block, Rows
 from leastloss.rows.memory import MemoryRows
@@ -31,7 +32,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         from sklearn.metrics import accuracy_score  # slow to import, and no fit needs it
 
         y, predicted, weights = map(inputs.computed, (y, self.predict(X), sample_weight))
-        return accuracy_score(y, predicted, sample_weight=weights)
+        with as_input_error():
+            return accuracy_score(y, predicted, sample_weight=weights)
 
     def _classified(self, X: Any, y: Any, sample_weight: Any) -> Classified:
         if inputs.is_elsewhere(X):

@@ -9,16 +9,16 @@ import numpy as np
 
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
+from leastloss.estimators.checks import refuse_masked
+from leastloss.estimators.groups import Keys
 from leastloss.kernels.layout import row_major
 from leastloss.rows.dask import DaskParts
 from leastloss.rows.parts import Part, PartRows
 
 
-def dask_rows(
-    X: Any, y: Any, weights: Any, groups: Any, keys: inputs.Keys, *, keep: bool
-) -> PartRows:
+def dask_rows(X: Any, y: Any, weights: Any, groups: Any, keys: Keys, *, keep: bool) -> PartRows:
     """With `keep`, the workers load their partitions now. Without, nothing is computed yet."""
-    X = _numbers(X)
+    X = as_numbers(X)
     if np.ndim(weights) == 0 and weights is not None:
         weights = X[:, 0].map_blocks(np.full_like, weights, np.float64, dtype=np.float64)
     y = None if y is None else as_array(y)
@@ -48,7 +48,7 @@ def as_array(values: Any) -> Any:
     if isinstance(values, da.Array):
         return values
     if not hasattr(values, "__dask_graph__"):
-        inputs._refuse_masked("An argument", values)
+        refuse_masked("An argument", values)
         # In an array made from a list, one string would turn every value into text.
         is_text = isinstance(values, list | tuple) and np.asarray(values).dtype.kind == "U"
         return da.from_array(np.atleast_1d(np.asarray(values, object if is_text else None)), -1)
@@ -81,7 +81,7 @@ def numbered(name: str, y: Any, distinct: Callable[[Any], tuple[Any, Any]]) -> t
     return labels, y.map_blocks(places, meta=np.empty(0, dtype))
 
 
-def _numbers(X: Any) -> Any:
+def as_numbers(X: Any) -> Any:
     if not isinstance(X, da.Array):
         for name, dtype in X.dtypes.items():
             if dtype.kind not in "fiub":
@@ -119,7 +119,7 @@ def _cut_alike(arrays: list[Any]) -> list[Any]:
     return [first, *(other.rechunk({0: first.chunks[0]}) for other in others)]
 
 
-def _part(keys: inputs.Keys, X: Any, y: Any, weights: Any, groups: Any) -> Part:
+def _part(keys: Keys, X: Any, y: Any, weights: Any, groups: Any) -> Part:
     if not (n := require_same_length(X, y, weights, groups)):
         return Part(X, np.empty((0, 0)))
     X = inputs.unnamed_matrix(None, X, X.shape[1])

@@ -3,8 +3,6 @@
 NaN and infinity are not looked for here: they show in the sums that a solver makes anyway.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -13,16 +11,14 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_array, validate_data
 
-from leastloss.arrays import Floats, Ints
+from leastloss.arrays import Floats
 from leastloss.errors import InputError
+from leastloss.estimators.checks import as_input_error, as_numbers, refuse_masked, require_length
+from leastloss.estimators.groups import Keys, cluster_keys, hashed_keys
 from leastloss.rows.base import Rows
 from leastloss.rows.memory import Matrix, MemoryRows, SeparateColumns
 
 _LARGE_FRAME = 1 << 20  # numbers: below this, one copy is quicker than fetching each column
-
-
-Keys = Callable[[Any, int], Ints]
-"""From the `groups` of so many rows to a block's whole numbers."""
 
 
 def rows(estimator: Any, X: Any, sample_weight: Any = None, *, fitting: bool) -> Rows:
@@ -104,9 +100,9 @@ def matrix(estimator: Any, X: Any, *, fitting: bool) -> Matrix:
     if _is_plain(X, 2) and not hasattr(estimator, "feature_names_in_"):
         if fitting:
             estimator.n_features_in_ = X.shape[1]
-        if estimator.n_features_in_ == X.shape[1]:
+        if getattr(estimator, "n_features_in_", X.shape[1]) == X.shape[1]:
             return X
-    with _as_input_error():
+    with as_input_error():
         if nw.dependencies.is_into_dataframe(X):
             frame = nw.from_native(X, eager_only=True)
             frame = frame if fitting else _in_fitted_order(estimator, frame)
@@ -144,8 +140,8 @@ def targets(estimator: Any, y: Any, n_rows: int) -> Floats:
         name = type(estimator).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
     if not (_is_plain(y, 1) or _is_plain(y, 2)):
-        y = _numbers("y", y)
-    _require_length("y", y, n_rows)
+        y = as_numbers("y", y)
+    require_length("y", y, n_rows)
     return y
 
 
@@ -153,40 +149,18 @@ def weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     found = (
-        sample_weight if _is_plain(sample_weight, 1) else _numbers("sample_weight", sample_weight)
+        sample_weight if _is_plain(sample_weight, 1) else as_numbers("sample_weight", sample_weight)
     )
     if found.ndim > 1:
         raise InputError("Sample weights must be 1D array or scalar.")
     found = np.ascontiguousarray(found, np.float64) if found.ndim else np.full(n_rows, found)
-    _require_length("sample_weight", found, n_rows)
+    require_length("sample_weight", found, n_rows)
     if not 0 <= found.min() <= found.max() < np.inf:
         row = np.flatnonzero(~((found >= 0) & (found < np.inf)))[0]
         raise InputError(
             f"Sample weights must be finite and not negative, but row {row} has {found[row]}."
         )
     return found
-
-
-def hashed_keys(groups: Any, n_rows: int) -> Ints:
-    """As `cluster_keys`, for one part of the rows: a label has the same key in every part."""
-    import polars as pl
-
-    ways = [list(map(str, way)) if way.dtype == object else way for way in _ways(groups, n_rows)]
-    frame = pl.DataFrame({str(index): way for index, way in enumerate(ways)})
-    hashes = [*(column.hash() for column in frame), *([frame.hash_rows()] if len(ways) > 1 else [])]
-    return (np.column_stack(hashes) >> 1).astype(np.int64)
-
-
-def cluster_keys(groups: Any, n_rows: int) -> Ints:
-    """Labels of any type, in one or two columns, as the keys that `sandwich.clustered` takes."""
-    ways = _ways(groups, n_rows)
-    codes = [_codes(way) for way in ways]
-    if len(codes) == 2:
-        codes.append(_codes(codes[0] * (codes[1].max() + 1) + codes[1]))
-    keys = np.column_stack(codes)
-    for key, code in zip(keys.T, codes, strict=True):
-        key[(np.bincount(code) == 1)[code]] = -1
-    return keys
 
 
 def regression_rows(
@@ -203,6 +177,17 @@ def regression_rows(
     y = targets(estimator, y, n)
     keys = None if groups is None else cluster_keys(groups, n)
     return MemoryRows(X, y, weights(sample_weight, n), keys), y.ndim == 1
+
+
+def per_column(estimator: Any, name: str, rows: Rows) -> Floats:
+    """A fitted array whose last axis runs over the columns, in float64.
+
+    The user may have replaced it, and kernels do not check their bounds.
+    """
+    found = np.asarray(getattr(estimator, name), np.float64)
+    if found.shape[-1:] != (rows.n_columns,) or not found.size:
+        raise InputError(f"{name} has shape {found.shape}, but X has {rows.n_columns} columns.")
+    return found
 
 
 def feature_names(estimator: Any) -> list[str]:
@@ -234,32 +219,9 @@ def _forget_fit(estimator: Any) -> None:
             delattr(estimator, name)
 
 
-@contextmanager
-def _as_input_error() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(str(error)) from None
-
-
-def _refuse_masked(name: str, array: Any) -> None:
-    if np.ma.is_masked(array):
-        raise InputError(f"{name} has masked values. Fill them in or leave their rows out.")
-
-
-def _numbers(name: str, values: Any) -> Floats:
-    _refuse_masked(name, values)
-    with _as_input_error():
-        if (dtype := np.asarray(values).dtype).kind in "mM":
-            raise InputError(f"{name} must hold numbers, not {dtype}.")
-        return check_array(
-            values, ensure_2d=False, ensure_min_samples=0, dtype=np.float64, ensure_all_finite=False
-        )
-
-
 def _checked(estimator: Any, X: Any) -> Matrix:
-    _refuse_masked("X", X)
-    with _as_input_error():
+    refuse_masked("X", X)
+    with as_input_error():
         checked = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator)
         checked = checked.astype(np.float64) if checked.dtype == object else checked
     if checked.dtype.kind not in "fiub":
@@ -284,44 +246,3 @@ def _frame_matrix(estimator: Any, frame: nw.DataFrame[Any]) -> Matrix:
             return SeparateColumns(columns)
     whole = frame.to_numpy()
     return whole if _is_plain(whole, 2) else _checked(estimator, frame.to_native())
-
-
-def _ways(groups: Any, n_rows: int) -> list[Any]:
-    if nw.dependencies.is_into_dataframe(groups):
-        columns = nw.from_native(groups, eager_only=True).iter_columns()
-        ways = [column.to_numpy() for column in columns]
-    else:
-        _refuse_masked("groups", groups)
-        # In an array made from a list, one string would turn every label into text.
-        labels = np.asarray(groups, object if isinstance(groups, list | tuple) else None)
-        ways = list(np.atleast_2d(labels.T))
-    if len(ways) not in (1, 2) or ways[0].shape != (n_rows,):
-        raise InputError(f"groups must have {n_rows} rows, like X, and one or two columns.")
-    if any(_has_gaps(way) for way in ways):
-        raise InputError("groups has missing values: every row needs a cluster.")
-    return ways
-
-
-def _codes(labels: Any) -> Ints:
-    """A small whole number for each distinct label."""
-    if labels.dtype == object:  # labels of several types cannot be sorted
-        seen: dict[Any, int] = {}
-        return np.fromiter((seen.setdefault(label, len(seen)) for label in labels), np.intp)
-    if labels.dtype.kind in "iu" and 0 <= labels.min() <= labels.max() <= len(labels):
-        return labels.astype(np.intp, copy=False)
-    return np.unique(labels, return_inverse=True)[1]
-
-
-def _has_gaps(labels: Any) -> bool:
-    if labels.dtype == object:  # pandas' NA compares as itself, which has no truth value
-        return any(
-            x is None or not isinstance(x == x, bool | np.bool_) or x != x for x in set(labels)
-        )
-    return bool((labels != labels).any())
-
-
-def _require_length(name: str, array: Any, n_rows: int) -> None:
-    if (length := len(np.atleast_1d(array))) != n_rows:
-        raise InputError(
-            f"Found inconsistent numbers of samples: X has {n_rows} and {name} has {length}."
-        )

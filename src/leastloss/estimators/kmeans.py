@@ -17,6 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
+from leastloss.estimators.checks import as_numbers
 from leastloss.estimators.parameters import require_choice, require_number
 from leastloss.kernels.distances import distances
 from leastloss.kernels.nearest import nearest
@@ -122,7 +123,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """Minus the cost of the centres on these rows."""
         rows = inputs.rows(self, X, sample_weight, fitting=False)
         column_moments(rows)  # refuses what has no cost
-        centres = np.asarray(self.cluster_centers_, np.float64)
+        centres = inputs.per_column(self, "cluster_centers_", rows)
         return -Partition(rows, len(centres)).clusters(centres).cost
 
     def _solve(
@@ -157,7 +158,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             )
 
     def _given_centres(self, k: int) -> Floats:
-        centres = np.array(self.init, np.float64)
+        centres = as_numbers("init", self.init).copy()
         if centres.shape != (shape := (k, self.n_features_in_)):
             raise InputError(
                 f"The shape of the initial centers {centres.shape} does not match {shape}: "
@@ -171,7 +172,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self, X: Any, answer: Callable[[Floats, Floats], Any], is_sound: Callable[[Any], Any]
     ) -> NDArray[Any]:
         rows = inputs.rows(self, X, fitting=False)
-        centres = np.asarray(self.cluster_centers_, np.float64)
+        centres = inputs.per_column(self, "cluster_centers_", rows)
 
         def of_block(block: Block) -> NDArray[Any]:
             if not is_sound(found := answer(block.X, centres)):

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from leastloss.arrays import Floats
 from leastloss.estimators import inputs
+from leastloss.estimators.checks import as_input_error
 from leastloss.estimators.parameters import require_choice, require_number
 from leastloss.kernels.project import project
 from leastloss.rows.base import Block
@@ -26,7 +27,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> Floats:
         """The fitted value of each row, in float64."""
         rows = inputs.rows(self, X, fitting=False)
-        coef, intercept = np.asarray(self.coef_, np.float64), self.intercept_
+        coef, intercept = inputs.per_column(self, "coef_", rows), self.intercept_
         slopes, origin = coef.reshape(-1, rows.n_columns).T, np.zeros(rows.n_columns)
 
         def of_block(block: Block) -> Floats:
@@ -44,7 +45,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
         from sklearn.metrics import r2_score  # slow to import, and no fit needs it
 
         y, fitted, weights = map(inputs.computed, (y, self.predict(X), sample_weight))
-        return r2_score(y, fitted, sample_weight=weights)
+        with as_input_error():
+            return r2_score(y, fitted, sample_weight=weights)
 
     def _set_coefficients(self, coef: Floats, intercept: Floats, single: bool) -> None:
         self.coef_ = coef[:, 0].copy() if single else coef.T.copy()

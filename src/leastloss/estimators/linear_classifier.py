@@ -39,7 +39,7 @@ class LinearClassifier(Classifier):
 
     def _from_scores(self, X: Any, answer: Callable[[Floats], Any]) -> Any:
         rows, intercept = inputs.rows(self, X, fitting=False), self.intercept_
-        slopes, origin = np.asarray(self.coef_, np.float64).T, np.zeros(rows.n_columns)
+        slopes, origin = inputs.per_column(self, "coef_", rows).T, np.zeros(rows.n_columns)
 
         def of_block(block: Block) -> Any:
             scores = project(block.X, origin, slopes)

@@ -1,7 +1,6 @@
 """Principal component analysis."""
 
 from collections.abc import Callable
-from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -80,15 +79,15 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Floats:
         """Each row's scores, in X's precision."""
-        rows, mean = inputs.rows(self, X, fitting=False), self.mean_
-        axes = self.components_.T * self._whitening() if self.whiten else self.components_.T
+        rows, mean, axes = self._rows_and_axes(X)
+        axes = axes.T * self._whitening() if self.whiten else axes.T
         return _each_row(rows, lambda X: project(X, mean, axes).astype(X.dtype, copy=False))
 
     def inverse_transform(self, X: Any) -> Floats:
         """The rows that have these scores and lie in the span of the components."""
         inputs.require_fitted(self)
-        rows = inputs.unnamed_rows(self, X, self.n_components_)
         axes = self.components_
+        rows = inputs.unnamed_rows(self, X, len(axes))
         axes = axes * np.sqrt(self.explained_variance_)[:, None] if self.whiten else axes
         origin, mean = np.zeros(len(axes)), self.mean_
         return _each_row(
@@ -97,23 +96,22 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def reconstruction_error(self, X: Any) -> Floats:
         """Each row's squared distance from the span of the components."""
-        rows = inputs.rows(self, X, fitting=False)
-        split = partial(_split, self.mean_, self.components_)
-        return _each_row(rows, lambda X: split(X)[1])
+        rows, mean, axes = self._rows_and_axes(X)
+        return _each_row(rows, lambda X: _split(mean, axes, X)[1])
 
     def score_samples(self, X: Any) -> Floats:
         """Each row's log density under probabilistic PCA.
 
         Directions without any variance are left out, as for a degenerate normal distribution.
         """
-        rows = inputs.rows(self, X, fitting=False)
+        rows, mean, axes = self._rows_and_axes(X)
         variances, whitening = self.explained_variance_[: self.rank_], self._whitening()
-        split, noise = partial(_split, self.mean_, self.components_), self.noise_variance_
+        noise = self.noise_variance_
         others = np.full(self.n_features_in_ - self.rank_ if noise else 0, noise)
         constant = np.log(2 * np.pi * np.append(variances, others)).sum()
 
         def log_density(X: Floats) -> Floats:
-            scores, error = split(X)
+            scores, error = _split(mean, axes, X)
             outside = error / noise if noise else 0
             return -(constant + ((scores * whitening) ** 2).sum(axis=1) + outside) / 2
 
@@ -133,6 +131,11 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         inputs.require_fitted(self)
         noise = self.noise_variance_
         return self._with_spectrum(self._whitening() ** 2, 1 / noise if noise else 0.0)
+
+    def _rows_and_axes(self, X: Any) -> tuple[Rows, Floats, Floats]:
+        rows = inputs.rows(self, X, fitting=False)
+        mean, axes = (inputs.per_column(self, name, rows) for name in ("mean_", "components_"))
+        return rows, mean, axes
 
     def _wanted(self, most: int) -> Wanted:
         asked = self.n_components

@@ -10,6 +10,7 @@ from sklearn.utils.validation import column_or_1d
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
+from leastloss.estimators.checks import as_input_error, refuse_masked
 from leastloss.estimators.linear import LinearModel
 from leastloss.estimators.parameters import require_choice, require_groups_for, require_number
 from leastloss.estimators.terms import INTERCEPT, terms_frame
@@ -38,8 +39,10 @@ class RobustModel(LinearModel):
             if (rows := inputs.regression_rows(self, X, y, sample_weight, groups)[0]).n_targets > 1:
                 raise InputError(f"{type(self).__name__} fits one target, not {rows.n_targets}.")
             return rows
-        if y is not None and np.asarray(y).ndim > 1:
-            y = column_or_1d(y, warn=True)
+        refuse_masked("y", y)
+        with as_input_error():
+            if y is not None and np.asarray(y).ndim > 1:
+                y = column_or_1d(y, warn=True)
         return inputs.regression_rows(self, X, y, sample_weight, groups)[0]
 
     def _whiten(self, rows: Rows) -> Whitened:

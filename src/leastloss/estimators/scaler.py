@@ -53,15 +53,19 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Floats:
         """(X − mean_) / scale_, dense, in X's precision."""
         rows = inputs.rows(self, X, fitting=False)
-        return _rescaled(
-            rows, self.mean_ * self.with_mean, 1 / self.scale_, np.zeros_like(self.mean_)
-        )
+        shift, scale = self._shift_and_scale(rows)
+        return _rescaled(rows, shift, 1 / scale, np.zeros_like(shift))
 
     def inverse_transform(self, X: Any) -> Floats:
         """Back to the original units."""
         inputs.require_fitted(self)
         rows = MemoryRows(inputs.unnamed_matrix(self, X, len(self.mean_)))
-        return _rescaled(rows, np.zeros_like(self.mean_), self.scale_, self.mean_ * self.with_mean)
+        shift, scale = self._shift_and_scale(rows)
+        return _rescaled(rows, np.zeros_like(shift), scale, shift)
+
+    def _shift_and_scale(self, rows: Rows) -> tuple[Floats, Floats]:
+        mean, scale = (inputs.per_column(self, name, rows) for name in ("mean_", "scale_"))
+        return mean * self.with_mean, scale
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scale_")

@@ -13,7 +13,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from leastloss.arrays import Floats, Ints, Mask
-from leastloss.estimators.inputs import hashed_keys
+from leastloss.estimators.groups import hashed_keys
 from leastloss.jobs.inputs import note_on_gaps, without_gaps
 from leastloss.jobs.source import Spread
 from leastloss.kernels.layout import row_major

@@ -7,7 +7,7 @@ import polars as pl
 
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
-from leastloss.estimators.inputs import cluster_keys
+from leastloss.estimators.groups import cluster_keys
 from leastloss.jobs import inputs
 from leastloss.jobs.population import Observed
 from leastloss.rows.base import Rows, part_of
