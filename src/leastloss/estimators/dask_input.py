@@ -18,7 +18,7 @@ from leastloss.rows.parts import Part, PartRows
 
 def dask_rows(X: Any, y: Any, weights: Any, groups: Any, keys: Keys, *, keep: bool) -> PartRows:
     """With `keep`, the workers load their partitions now. Without, nothing is computed yet."""
-    X = as_numbers(X)
+    X = _numbers(X)
     if np.ndim(weights) == 0 and weights is not None:
         weights = X[:, 0].map_blocks(np.full_like, weights, np.float64, dtype=np.float64)
     y = None if y is None else as_array(y)
@@ -81,7 +81,7 @@ def numbered(name: str, y: Any, distinct: Callable[[Any], tuple[Any, Any]]) -> t
     return labels, y.map_blocks(places, meta=np.empty(0, dtype))
 
 
-def as_numbers(X: Any) -> Any:
+def _numbers(X: Any) -> Any:
     if not isinstance(X, da.Array):
         for name, dtype in X.dtypes.items():
             if dtype.kind not in "fiub":
