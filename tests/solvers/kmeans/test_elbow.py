@@ -65,6 +65,11 @@ def test_planted_clusters_are_counted(centres, size, spread):
     assert elbow(blobs(centres, size, spread)[0]).choice == len(centres)
 
 
+def test_long_clusters_are_not_cut_into_round_pieces():
+    centres = np.array([[0, 0], [12, 6], [24, 0], [36, 6], [48, 0]])
+    assert elbow(blobs(centres, 600, 1)[0] * [1, 5]).choice == 5
+
+
 def test_the_record_holds_the_curve_its_elbow_and_the_coarser_grouping_as_runner_up():
     centres = (grid(2, 7)[:, None] + [[0, 0], [40, 0], [20, 35]]).reshape(-1, 2)
     X, _ = blobs(centres, 80, 0.5)

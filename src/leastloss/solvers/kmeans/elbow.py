@@ -4,6 +4,8 @@ The cost falls with k on any data, so its fall, log(cost at 1 / cost at k), is s
 uniform rows of the same number and covariance (Tibshirani, Walther and Hastie's gap statistic).
 A skewed or bent cloud can beat that reference without having clusters. So a k must also have
 valleys between its clusters. If none has both, the answer is one cluster.
+
+Cutting up long clusters widens the gap too, so a k that does yields to a smaller one that does not.
 """
 
 from collections.abc import Callable, Iterable
@@ -21,7 +23,7 @@ from leastloss.solvers.kmeans.lloyd import MOMENTUM, Solution, Steps, lloyd
 from leastloss.solvers.kmeans.partition import Partition
 from leastloss.solvers.kmeans.seeding import greedy_plus_plus
 from leastloss.solvers.kmeans.swaps import merged
-from leastloss.solvers.kmeans.valleys import are_separated
+from leastloss.solvers.kmeans.valleys import Borders, borders
 
 _TRACING = Steps(max_iter=15, gain=1e-3, momentum=MOMENTUM)
 _ROWS_PER_CLUSTER = 3  # on average, at the greatest k
@@ -43,7 +45,7 @@ class Elbow:
     elbow: int | None  # where the cost sags most below its chord on logarithmic axes, if it does
     choice: int  # 1 means no clear clusters
     runner_up: int | None  # another k that passes both tests: the next peak of the gap, if any
-    unseparated: tuple[int, ...]  # ks with a greater gap than the choice, but no valleys
+    unseparated: tuple[int, ...]  # ks with a greater gap than the choice, but too few valleys
 
     @property
     def gap(self) -> Floats:
@@ -72,20 +74,30 @@ def choose_k(sample: Block, most: int, rng: np.random.Generator) -> tuple[Elbow,
     reference, margin = _reference(_variances(X, shares), n, ks, rng)
 
     @cache
-    def is_clear(k: int) -> bool:
-        return are_separated(X, shares, traced[k - 1].centres - traced[0].centres)
+    def borders_at(k: int) -> Borders:
+        return borders(X, shares, traced[k - 1].centres - traced[0].centres)
 
-    choice, runner_up, unseparated = _decide(fall - reference, margin, is_clear)
+    choice, runner_up, unseparated = _decide(fall - reference, margin, borders_at)
     elbow = Elbow(ks, cost, fall, reference, margin, _elbow(fall), choice, runner_up, unseparated)
     return elbow, traced[choice - 1].centres
 
 
 def _decide(
-    gap: Floats, margin: Floats, is_clear: Callable[[int], bool]
+    gap: Floats, margin: Floats, borders_at: Callable[[int], Borders]
 ) -> tuple[int, int | None, tuple[int, ...]]:
-    """The choice, the runner-up, and the better scores that had no valleys."""
+    """The choice, the runner-up, and the better scores that lacked valleys."""
+
+    def is_clear(k: int) -> bool:
+        return borders_at(k).are_separated
+
     ranked = [int(i) + 1 for i in np.argsort(-gap, kind="stable") if gap[i] > margin[i]]
-    choice = best = next(filter(is_clear, ranked), 1)
+    best = next(filter(is_clear, ranked), 1)
+    if best > 1 and borders_at(best).has_peak:
+        n_valleys = borders_at(best).n_valleys  # none of which may be lost
+        fewer = (k for k in range(best - 1, n_valleys, -1) if k in ranked and is_clear(k))
+        whole = (k for k in fewer if not borders_at(k).has_peak)
+        best = next((k for k in whole if borders_at(k).n_valleys >= n_valleys), best)
+    choice = best
     as_good = gap >= gap[best - 1] - margin[best - 1] / 4  # a near tie goes to fewer clusters
     while choice - 1 in ranked and as_good[choice - 2] and is_clear(choice - 1):
         choice -= 1

@@ -6,6 +6,7 @@ of a tube: about one centre, about its neighbour, and half-way between.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
@@ -15,11 +16,19 @@ from leastloss.kernels.distances import distances
 from leastloss.kernels.nearest import nearest
 
 _FEWEST_ROWS = 3  # with less at the thinner end and in the middle, a pair shows nothing either way
-_EACH, _TOGETHER = 1.0, 2.0  # standard errors
+_EACH, _TOGETHER, _SURE = 1.0, 2.0, 3.0  # standard errors
 
 
-def are_separated(X: Floats, weights: Floats, centres: Floats) -> bool:
-    """Whether most neighbours, with most of the rows, have valleys that are beyond chance."""
+@dataclass(frozen=True)
+class Borders:
+    """What lies between neighbouring clusters."""
+
+    are_separated: bool  # most neighbours, with most of the rows, have valleys beyond chance
+    n_valleys: int  # that are beyond doubt
+    has_peak: bool  # some border runs through the thick of a group, and so cuts it in two
+
+
+def borders(X: Floats, weights: Floats, centres: Floats) -> Borders:
     labels = nearest(X, centres)
     sizes = np.bincount(labels, weights, len(centres))
     members = np.split(np.argsort(labels), np.cumsum(np.bincount(labels, minlength=len(centres))))
@@ -31,10 +40,13 @@ def are_separated(X: Floats, weights: Floats, centres: Floats) -> bool:
         if (depth := _depth(*np.hstack([first, second]))) is not None:
             depths.append(depth)
             has_valley[[a, b]] |= depth > _EACH
-    return bool(
+    are_separated = bool(
         2 * np.count_nonzero(np.greater(depths, _EACH)) > len(depths)
         and 2 * sizes[has_valley].sum() > sizes.sum()
         and sum(depths) > _TOGETHER * np.sqrt(len(depths))
+    )
+    return Borders(
+        are_separated, sum(depth > _SURE for depth in depths), min(depths, default=0) < -_SURE
     )
 
 
