@@ -41,3 +41,13 @@ def test_rough_gram_keeps_six_digits_in_any_unit(weighted, unit):
         assert (
             abs(rough_gram(X, y, weights, origin) - exact) <= 1e-6 * np.outer(norms, norms)
         ).all()
+
+
+@both_floats
+@with_and_without_weights
+def test_gram_of_very_wide_rows_matches_numpy(dtype, weighted):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1031, 1207)).astype(dtype), rng.normal(size=(1031, 1))
+    weights, origin = rng.random(1031) if weighted else None, rng.normal(size=1208)
+    A = np.column_stack([np.hstack([X, y]) - origin, np.ones(len(X))])
+    assert_allclose(gram(X, y, weights, origin), A.T * or_ones(weights, X) @ A, atol=1e-10)

@@ -21,6 +21,7 @@ from leastloss.kernels.simd import (
 from leastloss.kernels.tiles import LANES, or_unweighted, round_up
 
 _HEIGHT = 64
+_SHORT_ROW = 32
 
 
 def column_sums(X: Floats, weights: Floats | None, origin: Floats) -> tuple[Floats, Floats]:
@@ -41,6 +42,8 @@ def column_range(X: Floats) -> Floats:
 def rescale(X: Floats, before: Floats, factor: Floats, after: Floats) -> tuple[Floats, bool]:
     """(X − before)·factor + after in X's type, and whether it is all finite."""
     out = np.empty(X.shape, X.dtype)
+    if X.shape[1] < _SHORT_ROW and len(X) > _HEIGHT:  # several rows as one, to fill the vectors
+        before, factor, after = np.tile([before, factor, after], _SHORT_ROW)
     return out, _rescale(given(X), given(before), given(factor), given(after), out) == 0
 
 
@@ -54,13 +57,13 @@ def _widen(X: Floats, bounds: Floats) -> None:
 
 @kernel
 def _rescale(X: Floats, before: Floats, factor: Floats, after: Floats, out: Floats) -> float:
-    n, d = X.shape
     zero = nan_if_not_finite = zeros(before, LINE_BYTES)
-    for r in range(n):
+    for start in range(0, X.size, len(before)):
+        d = min(len(before), X.size - start)
         for j in range(0, d, lanes(zero)):
-            x = load_first(zero, X, r * d + j, d - j) - load_first(zero, before, j, d - j)
+            x = load_first(zero, X, start + j, d - j) - load_first(zero, before, j, d - j)
             x = fma(x, load_first(zero, factor, j, d - j), load_first(zero, after, j, d - j))
-            store_first(out, r * d + j, x, d - j)
+            store_first(out, start + j, x, d - j)
             nan_if_not_finite = nan_if_not_finite + (x - x)
     return total(nan_if_not_finite)
 

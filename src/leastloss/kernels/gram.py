@@ -1,5 +1,8 @@
 """The weighted Gram matrix of shifted rows."""
 
+import operator
+from functools import reduce
+
 import numpy as np
 
 from leastloss.arrays import Floats
@@ -20,6 +23,9 @@ SINGLE_SQUARES = 1e-15, 1e30
 """While the largest sum of squares is between these, float32 loses nothing to its range."""
 
 _SINGLE_HEIGHT = 96  # rows whose products are summed in float32
+_MOST_TILED = 1200  # columns: beyond, a tile outgrows the cache, and BLAS is the faster
+_SLAB_HEIGHT = 1024  # rows that BLAS multiplies at a time
+_FEW_PRODUCTS = 1 << 17  # NumPy is done with these before a tile is set up
 
 
 def gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats) -> Floats:
@@ -27,6 +33,8 @@ def gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats) -> Floats
 
     The last row therefore holds the weighted sums, and the corner the total weight.
     """
+    if len(origin) > _MOST_TILED and len(X):
+        return _wide_gram(X, y, weights, origin)
     return _gram(X, y, weights, origin, new_tile(len(origin) + 1))
 
 
@@ -44,6 +52,9 @@ def rough_gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats) -> 
 
 def cross_products(A: Floats, weights: Floats | None = None) -> Floats:
     """A'WA."""
+    if A.size * A.shape[1] <= _FEW_PRODUCTS and A.dtype == np.float64:
+        rooted = A if weights is None else A * np.sqrt(weights)[:, None]
+        return rooted.T @ rooted
     return gram(A, NO_TARGETS, weights, np.zeros(A.shape[1]))[:-1, :-1]
 
 
@@ -52,6 +63,28 @@ def _gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats, tile: Fl
     sums = aligned_zeros((round_up(size, 4) + 1, tile.shape[1]))
     add_gram(given(X), given(y), or_unweighted(weights), given(origin), tile, sums)
     return sums[:size, :size]
+
+
+def _wide_gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats) -> Floats:
+    size, n_slabs = len(origin) + 1, -(-len(X) // _SLAB_HEIGHT)
+    height = -(-len(X) // n_slabs)
+    slab = np.empty((height, round_up(size, LANES)))
+    inputs = given(X), given(y), or_unweighted(weights), given(origin)
+
+    def of_slab(top: int) -> Floats:
+        depth = min(height, len(X) - top)
+        _pack(*inputs, top, depth, slab)
+        return slab[:depth, :size].T @ slab[:depth, :size]
+
+    with np.errstate(over="ignore", invalid="ignore"):  # as silent as the kernel
+        return reduce(operator.iadd, map(of_slab, range(0, len(X), height)))
+
+
+@kernel
+def _pack(
+    X: Floats, y: Floats, weights: Floats, origin: Floats, top: int, depth: int, slab: Floats
+) -> None:
+    pack(X, y, weights, origin, top, depth, slab)
 
 
 @kernel

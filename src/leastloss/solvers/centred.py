@@ -7,7 +7,7 @@ whitened, or under a penalty turned to their principal axes, which leaves the pe
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from leastloss.rows.base import Block, Rows
 from leastloss.rows.memory import MemoryRows
 from leastloss.solvers.factor import condition, factor_scatter
 from leastloss.solvers.linear import Problem
-from leastloss.solvers.minimum_norm import resolved_svd
+from leastloss.solvers.minimum_norm import resolved_svd, wide_svd
 from leastloss.solvers.moments import Moments, column_moments, moments
 from leastloss.solvers.qr import triangular_root
 from leastloss.solvers.whitened import Whitened
@@ -60,16 +60,17 @@ class Centred:
         varying = np.flatnonzero(about.squares[:d] > problem.rounding**2)
         units = np.sqrt(about.squares[:d] / about.weight) if standardise else np.ones(d)
         if problem.is_wide and about.count**2 * d <= _PROMPT_SVD:
-            root = problem.centred(problem.rows.gather())
+            block = problem.rows.gather()
+            root, svd = problem.centred(block), partial(wide_svd, problem, block)
         elif about.scatter.ndim == 1 or _is_conditioned(problem, varying, least * units**2):
             return cls._as_given(problem, varying, units)
         else:
-            root = triangular_root(problem)[:d]
+            root, svd = triangular_root(problem)[:d], partial(resolved_svd)
         if not len(varying):
             return cls._as_given(problem, varying, units)
         shrink = np.zeros(d)
         shrink[varying] = 1 / units[varying]
-        axes = resolved_svd(root[:, :d] * shrink, problem.rounding * shrink)[2]
+        axes = svd(root[:, :d] * shrink, problem.rounding * shrink)[2]
         return cls._turned(problem, shrink[:, None] * axes)
 
     @classmethod

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from leastloss.arrays import Floats, Ints, Mask
@@ -20,6 +21,8 @@ WELL_CONDITIONED = 1e6
 
 RESOLUTION = 1e-13
 """The share of a column's norm that QR, or a pass over the rows, can tell from zero."""
+
+_SMALL_TRIANGLE = 128
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,8 @@ def _in_order(factorise: Callable[[Ints, Floats | None], Floats], noise: Floats)
     def inverse(columns: Ints, added: Floats | None = None) -> Floats:
         if not len(columns):
             return np.empty((0, 0))
-        result, singular = dtrtri(factorise(columns, added))
-        return np.full_like(result, np.nan) if singular else result
+        R = factorise(columns, added)
+        return _inverted(R) if R.diagonal().all() else np.full_like(R, np.nan)
 
     def is_signal(whitener: Floats, noise: Floats, limit: float) -> Mask:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -92,3 +95,15 @@ def _in_order(factorise: Callable[[Ints, Floats | None], Floats], noise: Floats)
     whitener = np.zeros((len(noise), len(kept)))
     whitener[kept] = found
     return Factor(kept, whitener)
+
+
+def _inverted(R: Floats) -> Floats:
+    """An upper triangle's inverse, by halves: large products run faster than LAPACK's panels."""
+    if len(R) <= _SMALL_TRIANGLE:
+        return dtrtri(R)[0]
+    top, bottom = slice(len(R) // 2), slice(len(R) // 2, None)
+    inverse = np.zeros_like(R)
+    inverse[top, top] = first = _inverted(R[top, top])
+    inverse[bottom, bottom] = last = _inverted(R[bottom, bottom])
+    inverse[top, bottom] = dtrmm(-1, last, dtrmm(1, first, R[top, bottom]), side=1, overwrite_b=1)
+    return inverse

@@ -8,10 +8,16 @@ and the error on a row that was left out is exactly r / (1 − h).
 import numpy as np
 
 from leastloss.arrays import Floats
+from leastloss.kernels.left_out import left_out_squares
 from leastloss.rows.base import Block
-from leastloss.solvers.factor import WELL_CONDITIONED, factor_scatter
+from leastloss.solvers.factor import factor_scatter
 from leastloss.solvers.linear import Problem, centred_product
-from leastloss.solvers.minimum_norm import centred_and_scaled, resolved_svd
+from leastloss.solvers.minimum_norm import (
+    SIX_DIGITS,
+    centred_and_scaled,
+    resolved_svd,
+    row_spectrum,
+)
 
 _PER_DECADE, _MOST_PENALTIES = 4, 80
 
@@ -43,13 +49,8 @@ def _tall(problem: Problem) -> tuple[Floats, Floats]:
 def _wide(problem: Problem) -> tuple[Floats, Floats]:
     block = problem.rows.gather()
     X, y, varies = centred_and_scaled(problem, block, standardise=False)
-    squares, U = np.linalg.eigh(X @ X.T)
-    descending = np.arange(problem.has_intercept, len(X))[::-1]  # centring leaves one at zero
-    squares, U = squares[descending], U[:, descending]
-    if len(squares) and squares[-1] * WELL_CONDITIONED > squares[0]:
-        singular = np.sqrt(squares)
-    else:
-        U, singular, _ = resolved_svd(X, problem.rounding * varies)
+    noise = problem.rounding * varies
+    U, singular = row_spectrum(problem, block, X, noise, SIX_DIGITS) or resolved_svd(X, noise)[:2]
     penalties = _penalties(singular)
     return penalties, _squared_errors(problem, block, U, y, U.T @ y, singular, penalties)
 
@@ -75,13 +76,11 @@ def _squared_errors(
 ) -> Floats:
     """(penalties, targets), for weighted rows with principal coordinates U; `along` is U'y."""
     kept = singular[:, None] ** 2 / (singular[:, None] ** 2 + penalties)
-    weights = 1.0 if block.weights is None else block.weights[:, None]
-    slack = (1 - problem.has_intercept * weights / problem.moments.weight) - (U * U) @ kept
-    np.maximum(slack, 1e-12, out=slack)
+    weights = np.ones(len(U)) if block.weights is None else block.weights
+    room = 1 - problem.has_intercept / problem.moments.weight * weights
+    leverages = np.dot(U * U, kept)  # `@` does without BLAS if U has one column
     errors = np.empty((len(penalties), y.shape[1]))
     for k in range(y.shape[1]):
-        left_out = U @ (kept * along[:, k, None])
-        left_out -= y[:, k, None]
-        left_out /= slack
-        errors[:, k] = np.einsum("ij,ij->j", left_out, left_out)
+        fitted = np.dot(U, kept * along[:, k, None])
+        errors[:, k] = left_out_squares(y[:, k], fitted, room, leverages)
     return errors

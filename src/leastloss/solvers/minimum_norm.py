@@ -4,15 +4,22 @@ Without a penalty many fits are equally good. This is the one of least norm on s
 columns, which depends neither on their units nor on their order.
 """
 
+import operator
+
 import numpy as np
 from scipy.linalg.lapack import dgejsv
 
 from leastloss.arrays import Floats
 from leastloss.rows.base import Block
+from leastloss.rows.threads import reduce_in_order
 from leastloss.solvers.factor import RESOLUTION, WELL_CONDITIONED, condition, factor_scatter
 from leastloss.solvers.linear import LinearFit, Problem
 
 _COMPARABLE = 1e5  # the ratio of column norms up to which the usual SVD keeps ten digits
+_SLAB_WIDTH = 1024  # columns, at least: their product should cost far more than adding it
+
+SIX_DIGITS = 1e10
+"""Up to this condition number, working from XX' keeps six digits."""
 
 
 def minimum_norm(problem: Problem) -> LinearFit:
@@ -53,18 +60,53 @@ def resolved_svd(X: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
     return U[:, kept], singular[kept], V[:, kept]
 
 
+def wide_svd(
+    problem: Problem, block: Block, X: Floats, noise: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """`resolved_svd` of the block's centred rows X, by way of XX' if that keeps ten digits."""
+    if not (found := row_spectrum(problem, block, X, noise, WELL_CONDITIONED)):
+        return resolved_svd(X, noise)
+    U, singular = found
+    return U, singular, X.T @ (U / singular)
+
+
+def row_spectrum(
+    problem: Problem, block: Block, X: Floats, noise: Floats, most_condition: float
+) -> tuple[Floats, Floats] | None:
+    """U and s from the eigenvectors of XX', or None if the rows are too nearly dependent."""
+    squares, U = np.linalg.eigh(_row_products(problem, block, X, unused_sign=-1))
+    descending = np.arange(problem.has_intercept, len(X))[::-1]
+    squares, U = squares[descending], U[:, descending]
+    if len(squares) and squares[-1] > max(squares[0] / most_condition, noise.max() ** 2):
+        return U, np.sqrt(squares)
+    return None
+
+
+def _row_products(problem: Problem, block: Block, X: Floats, unused_sign: int) -> Floats:
+    """XX'. The direction that centring left without length gets a typical eigenvalue, signed."""
+    slabs = np.array_split(X, max(X.shape[1] // _SLAB_WIDTH, 1), axis=1)
+    inner = reduce_in_order(lambda i: slabs[i] @ slabs[i].T, len(slabs), operator.iadd)
+    if problem.has_intercept:
+        unused = block.weighted(np.ones((len(X), 1))) / np.sqrt(problem.moments.weight)
+        inner += unused_sign * inner.trace() / len(X) * unused * unused.T
+    return inner
+
+
 def _by_cholesky(problem: Problem, block: Block, X: Floats, y: Floats) -> tuple[Floats, int] | None:
     """The quick way, if the rows are far from dependent."""
-    n = len(X)
-    inner = X @ X.T + problem.penalty * np.eye(n)
-    if problem.has_intercept:
-        # Centring left one direction without any length. y has no part in it, so any will do.
-        unused = block.weighted(np.ones((n, 1))) / np.sqrt(problem.moments.weight)
-        inner += inner.trace() / n * unused * unused.T
+    n, penalty = len(X), problem.penalty
+    inner = _row_products(problem, block, X, unused_sign=1)  # y has no part in that direction
+    inner[np.diag_indices(n)] += penalty
     factor = factor_scatter(inner, np.zeros(n))
-    if factor.rank < n or condition(inner, factor) > WELL_CONDITIONED:
+    drowns_noise = penalty > WELL_CONDITIONED * problem.rounding.max() ** 2
+    most_condition = SIX_DIGITS if drowns_noise else WELL_CONDITIONED
+    if factor.rank < n or (found := condition(inner, factor)) > most_condition:
         return None
-    return X.T @ factor.solve(y), n - problem.has_intercept
+    dual = factor.solve(y)
+    theta = X.T @ dual
+    if found > WELL_CONDITIONED:  # solving again for what is left over doubles the digits
+        theta += X.T @ factor.solve(y - X @ theta - penalty * dual)
+    return theta, n - problem.has_intercept
 
 
 def _by_svd(problem: Problem, X: Floats, y: Floats, shrink: Floats) -> tuple[Floats, int]:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg.blas import daxpy, ddot
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from leastloss.arrays import Floats
@@ -118,14 +119,14 @@ class _Secants:
             self._scale = float(bend / size)
 
     def solve(self, vector: Floats) -> Floats:
-        """Nocedal's two loops."""
-        shares = []
+        """Nocedal's two loops. BLAS updates in place, and is called faster than NumPy."""
+        vector, shares = vector.copy(), []
         for move, change, bend in reversed(self._pairs):
-            shares.append(move @ vector / bend)
-            vector = vector - shares[-1] * change
+            shares.append(ddot(move, vector) / bend)
+            vector = daxpy(change, vector, a=-shares[-1])
         vector = self._scale * self._inverse(vector)
         for move, change, bend in self._pairs:
-            vector += (shares.pop() - change @ vector / bend) * move
+            vector = daxpy(move, vector, a=shares.pop() - ddot(change, vector) / bend)
         return vector
 
 
@@ -134,5 +135,5 @@ def with_ridge(curvature: Floats, ridge: Floats) -> Floats:
         return curvature + ridge
     total = curvature.copy()
     if len(ridge):  # once for each class
-        np.einsum("ii->i", total).reshape(-1, len(ridge))[:] += ridge
+        total.ravel()[:: len(total) + 1].reshape(-1, len(ridge))[:] += ridge
     return total

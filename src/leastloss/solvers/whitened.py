@@ -24,7 +24,7 @@ from leastloss.solvers.factor import (
     factor_scatter,
 )
 from leastloss.solvers.linear import Problem
-from leastloss.solvers.minimum_norm import centred_and_scaled, resolved_svd
+from leastloss.solvers.minimum_norm import centred_and_scaled, wide_svd
 from leastloss.solvers.moments import moments
 from leastloss.solvers.normal_equation import cholesky
 from leastloss.solvers.qr import triangular_root
@@ -122,8 +122,9 @@ def times_weights(block: Block, values: Floats) -> Floats:
 def _unpenalised(problem: Problem) -> tuple[Factor, bool]:
     """A factor, and whether products of the raw columns are accurate enough."""
     if problem.is_wide:  # the principal directions, among which lies the fit of least norm
-        X, _, shrink = centred_and_scaled(problem, problem.rows.gather(), standardise=True)
-        _, singular, V = resolved_svd(X, problem.rounding * shrink)
+        block = problem.rows.gather()
+        X, _, shrink = centred_and_scaled(problem, block, standardise=True)
+        _, singular, V = wide_svd(problem, block, X, problem.rounding * shrink)
         return Factor(np.arange(len(singular)), shrink[:, None] * V / singular), False
     factor = cholesky(problem)
     if factor and condition(problem.xx, factor) <= WELL_CONDITIONED:
