@@ -95,6 +95,6 @@ def test_a_column_name_that_looks_like_a_pattern_is_only_a_name(tmp_path):
     x, z, noise = np.random.default_rng(0).normal(size=(3, 50))
     pl.DataFrame({"a": x, "b": z, "y": 2 * x + noise / 100}).write_csv(path := tmp_path / "t.csv")
     path.write_text(path.read_text().replace("a,b", "^a.*$,*", 1))
-    result = leastloss.regress(path, "y", features="^a.*$,*")
+    result = regress(path, "y", features="^a.*$,*")
     assert result.terms()["estimate"][1:].round(1).to_list() == [2, 0]
     assert result.rows().width == 7
