@@ -18,6 +18,16 @@ def blobs(n=240, k=2, d=4):
     return rng.normal(size=(n, d)) + rng.normal(size=(k, d))[y], y
 
 
+@pytest.mark.parametrize("cells", [[1e3], [1e6, -1e9, 1e4]])
+def test_mistyped_cells_do_not_set_the_width_of_the_kernel(cells):
+    (X, y), n = blobs(), len(cells)
+    clean = SVC().fit(X[n:], y[n:])
+    X[:n, 0] = cells
+    model = SVC().fit(X, y)
+    assert model.gamma_ == pytest.approx(clean.gamma_)
+    assert (model.predict(X[n:]) == clean.predict(X[n:])).mean() > 0.98
+
+
 def dual_objective(model, gamma):
     """Summed over the pairs."""
     classes = np.repeat(np.arange(len(model.classes_)), model.n_support_)

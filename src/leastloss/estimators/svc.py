@@ -19,6 +19,7 @@ from leastloss.rows.abandon import abandoning
 from leastloss.rows.base import Block, Rows
 from leastloss.rows.threads import serial_blas
 from leastloss.solvers import pairwise
+from leastloss.solvers.bulk import bulk_variance, total_variance
 from leastloss.solvers.landmarks import train_on_landmarks
 from leastloss.solvers.moments import column_moments
 from leastloss.solvers.similarity import Similarity, typical_row
@@ -36,9 +37,10 @@ class SVC(Classifier):
     kernel : "rbf", "linear" or "poly"
         exp(−gamma·|x − z|²), x·z, or (gamma·x·z + coef0)^degree.
     gamma : float, "spread", "scale" or "auto"
-        "spread" is 1 / (the sum of the columns' variances). "scale" is scikit-learn's
-        1 / (columns · X.var()), the same for centred columns but ruined by one that lies far from
-        the rest. Both allow for `sample_weight`. "auto" is 1 / columns.
+        "spread" is 1 / (the sum of the columns' variances), for "rbf" without a few far rows if
+        they would more than quadruple it. "scale" is scikit-learn's 1 / (columns · X.var()), the
+        same for centred columns but ruined by one that lies far from the rest, or by a mistyped
+        cell. Both allow for `sample_weight`. "auto" is 1 / columns.
     tol, max_iter
         A pair's fit stops at this gap, as LIBSVM's does, or after so many steps (−1: ten million).
     cache_size : float
@@ -166,12 +168,14 @@ class SVC(Classifier):
                 weights = weights / factors[block.y[:, 0].astype(np.intp)]
             return Block(block.start, block.X, np.empty((len(block), 0)), weights)
 
-        moments = column_moments(found.rows.view(with_own_weights))
+        moments = column_moments(rows := found.rows.view(with_own_weights))
         if not isinstance(self.gamma, str):
             return float(self.gamma)
-        spread = moments.squares.sum() / moments.weight
+        spread = total_variance(moments)
         if self.gamma == "scale":
             spread += d * moments.mean.var()
+        elif self.gamma == "spread" and self.kernel == "rbf":  # a far row would blow up a power
+            spread = bulk_variance(rows, moments)
         return 1 / d if self.gamma == "auto" else float(1 / (spread or 1))
 
     def _similarity_for(self, X: Floats, gamma: float) -> Similarity:
