@@ -107,10 +107,14 @@ def clustered(scores: Scores) -> Covariance:
     )
 
 
+def newey_west_lags(n: int) -> int:
+    return int(4 * (n / 100) ** (2 / 9))
+
+
 def newey_west(scores: Scores, lags: int | None) -> Covariance:
     """For rows in time order. Bartlett's weights come from summing windows of lags + 1 scores."""
     if lags is None:
-        lags = int(4 * (scores.count / 100) ** (2 / 9))
+        lags = newey_west_lags(scores.count)
     if lags >= scores.count:
         raise InputError(f"max_lags={lags} needs more than that many rows.")
     padding = Windows.of(np.zeros((lags, scores.basis.size)), lags)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leastloss.arrays import Floats, Ints
-from leastloss.solvers.sandwich import Windows
+from leastloss.solvers.sandwich import Windows, newey_west_lags
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class SeriesMean:
 
 def usual_lags(n: int) -> int:
     """Newey and West's rule, but at most a quarter of a short series."""
-    return min(int(4 * (n / 100) ** (2 / 9)), n // 4)
+    return min(newey_west_lags(n), n // 4)
 
 
 def series_mean(series: Floats, lags: int, small_sample: bool = True) -> SeriesMean:
