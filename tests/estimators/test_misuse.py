@@ -1,6 +1,7 @@
 """Edited attributes and odd arguments get the right answer or an `InputError`."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -10,6 +11,7 @@ RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 3))
 Y = X @ [1.0, 2.0, 3.0] + RNG.normal(size=60)
 PAIRS = np.column_stack([np.arange(60) % 11, np.arange(60) % 8])
+DAYS = np.arange(60).astype("M8[D]").astype("M8[ns]")
 
 
 @pytest.mark.parametrize(
@@ -80,8 +82,31 @@ def test_every_kind_of_seed_repeats_its_answer_and_anything_else_is_refused(answ
         (lambda: ll.QuantileRegressor([0.1, 0.9]).fit(X, Y).score(X, Y), "number of output"),
         (lambda: ll.LinearSVC().fit(X, Y > 0).score(X, Y[1:] > 0), "numbers of samples"),
         (lambda: ll.KMeans(1, init=[["a", "b", "c"]]).fit(X), "convert"),
+        (lambda: list(ll.WalkForward(horizon=np.timedelta64(1, "M")).split(X, Y, DAYS)), "length"),
+        (lambda: list(ll.WalkForward(horizon=np.timedelta64(3)).split(X, Y, DAYS)), "length"),
     ],
 )
 def test_values_that_cannot_be_used_are_refused(call, cause):
     with pytest.raises(ll.InputError, match=cause):
         call()
+
+
+def test_one_known_name_tells_which_column_is_the_user():
+    table = pd.DataFrame(PAIRS, columns=["viewer", "film"])
+    model = ll.MatrixFactorization().fit(table, Y)
+    asked = table[["film", "viewer"]].rename(columns={"viewer": "member"})
+    assert_array_equal(model.predict(asked), model.predict(table))
+
+
+def test_a_time_is_the_same_id_in_any_type_and_a_missing_time_is_none():
+    table = pd.DataFrame({"evening": DAYS[PAIRS[:, 0]], "film": PAIRS[:, 1]})
+    model = ll.MatrixFactorization().fit(table, Y)
+    alike = [DAYS[1], DAYS[1].astype("M8[s]"), pd.Timestamp(DAYS[1]), np.datetime64("NaT", "s")]
+    assert model.is_fallback([[time, 0] for time in alike]).tolist() == [False] * 3 + [True]
+
+
+def test_a_missing_rating_is_left_out_of_the_score():
+    model = ll.MatrixFactorization().fit(PAIRS, Y)
+    errors = (Y - model.predict(PAIRS))[1:]
+    found = model.score(PAIRS, np.append(np.nan, Y[1:]))
+    assert found == pytest.approx(1 - (errors**2).mean() / Y[1:].var())

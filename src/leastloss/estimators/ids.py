@@ -116,6 +116,10 @@ def _from_objects(values: list[Any]) -> pl.Series:
 
 def _plain(value: Any) -> Any:
     """A Python value, with None for each library's mark of a missing one."""
+    if isinstance(value, np.datetime64):  # whose item is a bare count if it is in nanoseconds
+        if not isinstance(value.item(), int):
+            return value.item()
+        return coarse.item() if (coarse := value.astype("M8[us]")) == value else value
     value = value.item() if isinstance(value, np.number | np.str_) else value
     if isinstance(value, float):
         return None if value != value else int(value) if value.is_integer() else value

@@ -1,5 +1,6 @@
 """What the three recommenders share: raw ids in, and lists out."""
 
+import operator
 import warnings
 from collections.abc import Callable
 from typing import Any, Self
@@ -15,7 +16,7 @@ from leastloss.estimators import inputs
 from leastloss.estimators.history import History
 from leastloss.estimators.ids import Ids, columns_of, id_column
 from leastloss.estimators.parameters import require_number
-from leastloss.rows.base import Rows
+from leastloss.rows.base import Rows, part_of
 from leastloss.rows.parts import Parts
 from leastloss.rows.ratings import Ratings, Scale, lists_of, pair_means
 from leastloss.rows.threads import serial_blas
@@ -243,7 +244,7 @@ class Recommender(BaseEstimator):
             self.n_features_in_ = 2
             if all(isinstance(name, str) for name in names):
                 self.feature_names_in_ = np.array(names, object)
-        elif names[::-1] == list(getattr(self, "feature_names_in_", ())):
+        elif any(map(operator.eq, names[::-1], getattr(self, "feature_names_in_", ()))):
             columns.reverse()
         return columns[0], columns[1]
 
@@ -270,6 +271,16 @@ class RatingsRecommender(RegressorMixin, Recommender):
     A prediction is `intercept_` + the two biases + the product of the two vectors, held within the
     range of the ratings.
     """
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² over the rows that have a rating."""
+        from sklearn.metrics import r2_score  # slow to import, and no fit needs it
+
+        y, predicted, weights = map(inputs.computed, (y, self.predict(X), sample_weight))
+        y, weights = self._values(y, len(predicted)), inputs.weights(weights, len(predicted))
+        if not (rated := ~np.isnan(y)).any():
+            raise InputError("There is no row with a rating to score.")
+        return r2_score(y[rated], predicted[rated], sample_weight=part_of(weights, rated))
 
     @property
     def intercept_(self) -> float:

@@ -84,9 +84,12 @@ class WalkForward(BaseCrossValidator):
             raise InputError(
                 f"horizon={horizon!r} needs dates as groups. For numbers, give a count."
             )
-        ends = (
-            _later(dates, horizon) if isinstance(horizon, str) else dates + np.timedelta64(horizon)
-        )
+        if isinstance(horizon, str):
+            ends = _later(dates, horizon)
+        elif np.datetime_data((span := np.timedelta64(horizon)).dtype)[0] in ("M", "Y", "generic"):
+            raise InputError(f'horizon={horizon!r} has no fixed length. Write it like "1mo".')
+        else:
+            ends = dates + span
         if not (ends >= dates).all():
             raise InputError(f"horizon must not be negative, and it is {horizon!r}.")
         return np.searchsorted(np.maximum.accumulate(ends), dates)
