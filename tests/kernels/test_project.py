@@ -18,6 +18,8 @@ def test_project_matches_numpy(dtype, k):
     for X, _, origin, rng in ragged(dtype):
         matrix = rng.normal(size=(len(origin), k))
         assert_allclose(project(X, origin, matrix), (X - origin) @ matrix, rtol=0, atol=1e-12)
+        level = rng.normal(size=k)
+        assert_allclose(project(X, origin, matrix, level), project(X, origin, matrix) + level)
 
 
 @pytest.mark.parametrize("k", [1, 5])

@@ -38,11 +38,14 @@ def dot(X: Floats, origin: Floats, vector: Floats) -> Floats:
     return out
 
 
-def project(X: Floats, origin: Floats, matrix: Floats) -> Floats:
-    """(X − origin) @ matrix, in float64. A row's result does not depend on the other rows."""
+def project(X: Floats, origin: Floats, matrix: Floats, level: Floats | None = None) -> Floats:
+    """(X − origin) @ matrix + level, in float64. A row's result does not depend on the others."""
     d, k = matrix.shape
     if k == 1:
-        return dot(X, origin, matrix[:, 0])[:, None]
+        column = dot(X, origin, matrix[:, 0])[:, None]
+        return column if level is None else np.add(column, level, out=column)
+    if level is not None:  # a tile's rows end in 1
+        matrix = np.concatenate([matrix, level[None]])
     panels, out = in_panels(matrix), np.empty((len(X), k))
     _project(given(X), NO_TARGETS, or_unweighted(None), given(origin), panels, new_tile(d + 1), out)
     return out
@@ -80,7 +83,7 @@ def _dot(X: Floats, origin: Floats, vector: Floats, out: Floats) -> None:
 def _project(
     X: Floats, y: Floats, weights: Floats, origin: Floats, panels: Floats, tile: Floats, out: Floats
 ) -> None:
-    (n, d), (height, width), k = X.shape, tile.shape, out.shape[1]
+    (n, k), (height, width), d = out.shape, tile.shape, panels.shape[1]
     zero = zeros(tile, NARROW_BYTES)
     for top in range(0, n, height):
         depth = min(height, n - top)

@@ -29,9 +29,7 @@ class Basis:
         return self.has_intercept + self.factor.rank
 
     def coordinates(self, X: Floats) -> Floats:
-        Z = project(X, self.moments.origin[: X.shape[1]], self._slopes)
-        Z += self._at_origin
-        return Z
+        return project(X, self.moments.origin[: X.shape[1]], self._slopes, self._at_origin)
 
     @cached_property
     def terms(self) -> Floats:

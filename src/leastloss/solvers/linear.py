@@ -110,9 +110,7 @@ class Problem:
 def centred_product(block: Block, about: Moments, matrix: Floats) -> Floats:
     """(X − mean) @ matrix."""
     d = len(matrix)
-    product = project(block.X, about.origin[:d], matrix)
-    product -= about.offset[:d] @ matrix
-    return product
+    return project(block.X, about.origin[:d], matrix, -about.offset[:d] @ matrix)
 
 
 def residuals(block: Block, about: Moments, coef: Floats) -> Floats:

@@ -70,9 +70,7 @@ class Whitened:
         return float(self.basis.terms[0] @ theta) if self.basis.has_intercept else 0.0
 
     def coordinates(self, block: Block) -> Floats:
-        Z = project(block.X, self.origin, self.lift[:-1])
-        Z += self.lift[-1]
-        return Z
+        return project(block.X, self.origin, self.lift[:-1], self.lift[-1])
 
     def fitted(self, block: Block, theta: Floats) -> Floats:
         """Z @ θ."""
