@@ -289,6 +289,14 @@ def test_als_is_the_same_on_the_workers(model):
     assert_frame_equal(found.recommend(), expected.recommend(), abs_tol=1e-5)
 
 
+def test_a_recommender_whose_cluster_is_closed_says_so(client):
+    pairs = as_dask_array(np.arange(2 * N).reshape(N, 2) % 7)
+    with distributed.Client(client.scheduler.address):
+        model = ll.ImplicitFactorization(2, max_iter=1).fit(pairs)
+    with pytest.raises(InputError, match="now closed"):
+        model.recommend(0)
+
+
 @pytest.mark.parametrize(
     ("model", "alternative"),
     [

@@ -79,7 +79,7 @@ class DaskParts(Parts[V]):
     def map(self, function: Callable[[V, int], T], *, keep: bool) -> "DaskParts[T]":
         """Nothing is kept without a cluster, since this process may have no room for it."""
         parts = self._tasks(function)
-        return DaskParts(client.persist(parts) if keep and (client := _client()) else parts)
+        return DaskParts(client.persist(parts) if keep and (client := current_client()) else parts)
 
     def exchange(self, split: Callable[[V, int], list[T]], count: int) -> "DaskParts[list[T]]":
         """Split each part in `count`. New part j is the list of every old part's share j."""
@@ -101,7 +101,7 @@ class DaskParts(Parts[V]):
         return [task(part, index) for index, part in enumerate(self._parts)]
 
 
-def _client() -> Any:
+def current_client() -> Any:
     try:
         return distributed.get_client()
     except ValueError:

@@ -12,8 +12,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from leastloss.arrays import Floats, Ints
+from leastloss.errors import InputError
 from leastloss.kernels.lists import Lists
-from leastloss.rows.dask import DaskParts
+from leastloss.rows.dask import DaskParts, current_client
 from leastloss.rows.parts import Parts
 from leastloss.rows.ratings import Answers, MemorySide, Ratings, Scale, Side, lists_of, pair_sums
 
@@ -26,7 +27,7 @@ Merge = Callable[[Ints, Ints, Floats, tuple[int, int]], csr_array]
 class DaskSide(Side):
     def __init__(self, parts: Parts[Lists]) -> None:
         """Each part has a run of whole lists."""
-        self._parts = parts
+        self._parts, self._client = parts, current_client()
         self.counts = np.concatenate(parts.reduce(lambda lists, _: [lists.counts], list.__add__))
 
     def stack(self, function: Callable[[Lists], Answers]) -> Answers:
@@ -39,6 +40,11 @@ class DaskSide(Side):
 
     def take(self, rows: Ints) -> Lists:
         """These lists, brought into memory, with an empty one for −1."""
+        if self._client and self._client.status != "running":
+            raise InputError(
+                "The ratings were on a Dask cluster that is now closed. To use a recommender "
+                "without its cluster, pickle it while that is open, and load the copy."
+            )
         wanted = np.unique(rows[rows >= 0])
 
         def own_share(lists: Lists, _: int) -> Lists:
