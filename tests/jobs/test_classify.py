@@ -318,3 +318,13 @@ def test_hostile_names_stay_text_on_the_page(tmp_path):
     page = open_page(tmp_path / "page.html", width=400)
     assert (page.errors, page.requests, page.overflows) == ([], [], False)
     assert script in page.text
+
+
+def test_the_page_shows_a_narrow_kernel_learning_noise(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.normal(size=(120, 6))).with_columns(y=rng.random(120) < 0.3)
+    classify(frame, "y", method="rbf-svm").save(tmp_path / "model")
+    sections = leastloss.load(tmp_path / "model").summary.sections
+    [section] = (section for section in sections if section.title == "Bias against variance")
+    held_out, trained_on = section.exhibits[1].series
+    assert trained_on.y[0] < 0.05 < 0.2 < held_out.y[0]

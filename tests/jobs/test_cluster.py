@@ -88,3 +88,11 @@ def test_an_impossible_k_is_refused(k):
 def test_restore_is_for_another_kind_of_model():
     with pytest.raises(InputError, match="--restore does not apply"):
         leastloss.cluster(blobs(), 1).predict(blobs(), restore=True)
+
+
+def test_a_cluster_is_not_described_by_a_column_that_few_of_its_rows_have():
+    far = np.arange(100) >= 70
+    rare = np.where(far, np.nan, np.random.default_rng(0).normal(size=100))
+    rare[-1] = 3
+    table = pl.DataFrame({"x": 10.0 * far, "y": 10.0 * far, "rare": rare}, nan_to_null=True)
+    assert "rare" not in leastloss.cluster(table, 2).summary.highlights.rows[1][-1]

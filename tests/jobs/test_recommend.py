@@ -267,3 +267,17 @@ def test_ids_that_a_spreadsheet_rounded_are_refused():
     with pytest.raises(InputError, match="rounded its long ids"):
         recommend(pairs, "user", "item")
     assert recommend(pairs, "user", "item", text="item").summary.rows_used == 2
+
+
+def test_the_model_file_leaves_out_the_shown_list(result, tmp_path):
+    result.save(tmp_path / "model")
+    assert result.summary.highlights.rows
+    assert leastloss.load(tmp_path / "model").summary.highlights is None
+
+
+def test_ratings_without_tastes_and_a_short_list_are_both_pointed_out(result):
+    noise = FEW.with_columns(stars=np.random.default_rng(0).integers(1, 6, len(FEW)))
+    answer = recommend(noise, *COLUMNS, for_user=7, top=10_000).summary.answer
+    for words in "not clearly lower", "list is short":
+        assert words in answer
+        assert words not in result.summary.answer

@@ -156,3 +156,13 @@ def test_blank_rows_are_counted_and_still_answered(job):
     result = run(job, table)
     assert "60 of 62 rows used, because every column is missing in 2." in result.notes
     assert len(result.rows()) == 62
+
+
+@either_job
+def test_a_mostly_missing_number_is_set_aside_unless_it_is_named(job):
+    rare = pl.Series("rare", [float(i) if i % 10 == 0 else None for i in range(60)])
+    table = mixed().with_columns(rare)
+    result = run(job, table)
+    assert "Set aside rare (mostly missing)." in result.notes
+    assert result.metrics == run(job, mixed()).metrics
+    assert "rare" in run(job, table, features=table.columns).terms()["term"]

@@ -10,6 +10,12 @@ from leastloss.views.summary import Grid, Heading, Metric, Series, Style
 MOST_POINTS = 3_000
 """In one chart: more would add weight to the page and nothing to the picture."""
 
+ON_CHOOSING = (
+    "The figures at the top of the page can differ from the chosen row's, since they also count "
+    "the luck in choosing."
+)
+"""For a section that compares models."""
+
 
 def finite(value: Any) -> float | None:
     """JSON has no NaN or infinity."""

@@ -85,10 +85,8 @@ class Result:
 
     def save(self, path: Path | str) -> None:
         """Write the model file, which `leastloss.load` opens."""
-        public = [section for section in self._whole_summary.sections if not section.shows_rows]
-        write_model(
-            self._output(path), self.model, replace(self.summary, sections=public), self._missing
-        )
+        summary = self._whole_summary.without_rows()
+        write_model(self._output(path), self.model, summary, self._missing)
 
     def report(self, path: Path | str) -> None:
         """Write the page: one HTML file that needs no network."""

@@ -99,7 +99,7 @@ class Cloud:
     def read(
         cls, table: Table, features: inputs.Names, ignore: inputs.Names, scaled: bool
     ) -> tuple["Cloud", list[str]]:
-        """The usable rows, and a note on the others."""
+        """The usable rows, and notes on what was left out."""
         if not (names := inputs.feature_names(table, features, ignore, ())):
             raise InputError(f"--ignore leaves no column of {table.name} to use.")
 
@@ -109,8 +109,14 @@ class Cloud:
             return Observed(columns, gaps={"every column is missing": blank})
 
         seen, keep = observe(table), inputs.find_all(table, features)
+        sparse = [name for name in names if name not in keep and _is_sparse(seen.columns, name)]
+        aside = []
+        if 0 < len(sparse) < len(names) / 2:  # more, and gaps are the table's nature
+            names = [name for name in names if name not in sparse]
+            seen, aside = observe(table), [f"Set aside {listing(sparse)} (mostly missing)."]
         used, notes = inputs.usable_rows(table, seen.gaps)
-        return cls(seen.columns.take(used), scaled, keep, Population.of(table, observe)), notes
+        cloud = cls(seen.columns.take(used), scaled, keep, Population.of(table, observe))
+        return cloud, [*notes, *aside]
 
     def __len__(self) -> int:
         return self.columns.n_rows
@@ -167,6 +173,14 @@ class Cloud:
         if labelled := list(dict.fromkeys(t.source for t in space.design.terms if t.indicator)):
             names = listing(labelled)
             yield f"A change of label in {names} counts as a typical change in one number."
+
+
+def _is_sparse(columns: Columns, name: str) -> bool:
+    """Whether a number is mostly gaps: filled and scaled, its few values would lie far out."""
+    if columns.kind(name) == "text" or not 0.5 < columns.missing(name).mean() < 1:
+        return False
+    values = columns.numbers(name)
+    return not is_constant(float(np.nanmin(values)), float(np.nanmax(values)))
 
 
 def _design(columns: Columns, keep: Collection[str], cap: bool) -> Design:

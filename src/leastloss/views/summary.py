@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sized
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 Whole = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 Cell = str | Whole | float | None
@@ -150,6 +151,21 @@ class Summary(Struct, frozen=True):
     notes: list[str]  # every decision that the job made
     terms: Grid | None = None  # its headings are the keys in JSON
     sections: list[Section] = []
+    highlights_show_rows: bool = False  # as a section's `shows_rows`
+    quotes: list[str] = []  # the passages of the notes that reveal training rows
+
+    def without_rows(self) -> "Summary":
+        """What a model file may hold."""
+        notes = self.notes
+        for quote in self.quotes:
+            notes = [note.replace(quote, "").strip() for note in notes]
+        return replace(
+            self,
+            highlights=None if self.highlights_show_rows else self.highlights,
+            notes=notes,
+            sections=[section for section in self.sections if not section.shows_rows],
+            quotes=[],
+        )
 
 
 def _require_length(length: int, parts: Iterable[Sized]) -> None:

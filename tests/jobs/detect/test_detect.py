@@ -205,3 +205,10 @@ def test_the_page_shows_reasons_and_charts_and_keeps_names_as_text(tmp_path):
     assert (page.errors, page.requests, page.overflows) == ([], [], False)
     for words in "S237", f"{hostile} 2,305.6, expected", "before and after a log", "Threshold":
         assert words in page.text
+
+
+@pytest.mark.parametrize("share", [0.1, 0.8])
+def test_labels_that_mark_most_rows_get_a_warning(share):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(rng.normal(size=(200, 3))).with_columns(ok=rng.random(200) < share)
+    assert ("wrong way round" in detect(table, labels="ok").summary.answer) == (share > 0.5)

@@ -230,3 +230,20 @@ def test_the_sp500_shows_no_skill_and_its_known_faults(shared):
     assert "survivorship bias" in " ".join(result.notes)
     jumps = next(s for s in result._whole_summary.sections if s.title == "Jumps to check")
     assert {"DISCA", "EBAY", "LNT", "NI"} <= {row[0] for row in jumps.exhibits[0].rows}
+
+
+def test_a_yearly_table_is_not_said_to_have_monthly_returns():
+    result = run(noise(months(240)[::12]), features="x")
+    assert result.summary.title.endswith("over 1 year")
+    assert any("too far apart" in note for note in result.notes)
+    assert run(TABLE, features="x").summary.title.endswith("over 1 month")
+
+
+def test_the_model_file_quotes_neither_a_jump_nor_the_latest_forecasts(tmp_path):
+    result = run(changed("price", 100, 500.0), features="x")
+    result.save(tmp_path / "model")
+    saved = leastloss.load(tmp_path / "model")
+    assert "The largest: A04" in " ".join(result.notes)
+    assert "suspicious jumps" in " ".join(saved.notes)
+    assert "A04" not in " ".join(saved.notes) + "".join(saved.summary.quotes)
+    assert saved.summary.highlights is None

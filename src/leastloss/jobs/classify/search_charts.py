@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from leastloss.arrays import Floats
+from leastloss.jobs.classify.calibration import calibrate
 from leastloss.jobs.classify.candidates import METHODS, Candidate, scores_of_each
 from leastloss.jobs.classify.task import Task
 from leastloss.jobs.classify.trial import ALL, Trial
@@ -23,7 +24,11 @@ def bias_and_variance(search: Trial) -> Iterator[Section]:
     train = task.take(search.folds != 0)
 
     def error(candidate: Candidate, rows: Task, scores: Floats) -> float:
-        odds = verdict.calibrations[candidate].log_probabilities(scores)
+        calibration = verdict.calibrations[candidate]
+        if rows is train and candidate.method != "logistic":
+            # The held-out one mutes a model that has learnt noise, which is what this should show.
+            calibration = calibrate(train, scores.astype(np.float64))
+        odds = calibration.log_probabilities(scores)
         return float(rows.mean(odds.argmax(axis=1) != rows.y))
 
     own_scores = zip(tried, scores_of_each(tried, train, train, len(task)), strict=True)

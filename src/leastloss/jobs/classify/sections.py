@@ -12,7 +12,7 @@ from leastloss.jobs.classify.search_charts import bias_and_variance
 from leastloss.jobs.classify.study import Study
 from leastloss.jobs.classify.summary import mistakes, odds_grid
 from leastloss.jobs.classify.trial import ALL, Trial
-from leastloss.jobs.exhibits import finite, series
+from leastloss.jobs.exhibits import ON_CHOOSING, finite, series
 from leastloss.jobs.warnings import as_notes
 from leastloss.views.numbers import number
 from leastloss.views.summary import (
@@ -59,7 +59,7 @@ def _odds(study: Study) -> Iterator[Section]:
             aside = " The chosen model has no such terms, so these are logistic regression's."
     if not odds or not (shown := odds.strongest(_EFFECTS)):
         return
-    subject = names[1] if len(names) == 2 else f"a class against {names[0]}"
+    subject = f"class {names[1]}" if len(names) == 2 else f"a class against {names[0]}"
     text = (
         f"How the odds of {subject} differ between rows that differ in one thing only: by one "
         "standard deviation for a number, or from the reference for a category. A ratio of 2 "
@@ -116,7 +116,7 @@ def _ranking(figures: Figures) -> Section:
         roc.append(series("This threshold", [1 - figures.recalls[0]], [figures.recall]))
         precision.append(series("This threshold", [figures.recall], [figures.precision]))
         text = (
-            f"A lower threshold finds more of the {names[1]} rows and raises more false alarms. "
+            f"A lower threshold finds more of class {names[1]} and raises more false alarms. "
             f"Given one row of each class, the model ranks them rightly "
             f"{number(figures.auc, 'percent')} of the time (the AUC). Dashed lines are chance."
         )
@@ -202,7 +202,6 @@ def _methods(trial: Trial) -> Iterator[Section]:
     yield Section(
         "Methods compared",
         "Held-out figures on the same folds, the simplest method first. Taming takes the log of "
-        "skewed columns and caps extreme values. The figures at the top of the page can differ "
-        "from the chosen row's, since they also count the luck in choosing.",
+        f"skewed columns and caps extreme values. {ON_CHOOSING}",
         [Grid([*headings, Heading("AUC")], rows, verdict.finalists.index(verdict.chosen))],
     )

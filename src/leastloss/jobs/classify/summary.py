@@ -129,8 +129,9 @@ def _answer(study: Study, ours: Figures | None, guess: Figures) -> Iterator[str]
         )
     if task.n_classes > 2:
         worst = int(ours.recalls.argmin())
-        if ours.recalls[worst] < 1:
-            yield f"The hardest class is {names[worst]}: it finds {_percent(ours.recalls[worst])}."
+        if (found := ours.recalls[worst]) < 1:
+            share = _percent(found) if found else "none"
+            yield f"The hardest class is {names[worst]}: it finds {share} of those rows."
     elif np.isnan(ours.precision):
         yield f"It never says {names[1]}, so it finds none of those rows."
     else:

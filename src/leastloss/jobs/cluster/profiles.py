@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from leastloss.arrays import Floats, Ints
+from leastloss.arrays import Floats, Ints, Mask
 from leastloss.jobs.space import Space
 from leastloss.tables.features import Columns
 from leastloss.tables.features.steps import Number
@@ -23,6 +23,7 @@ class Profiles:
     means: Floats  # (terms, clusters)
     overall: Floats
     spreads: Floats  # standard deviations; for a label ½, the most that one can have
+    is_known: Mask  # like `means`: whether at least half of the cluster's rows have a value
 
     @cached_property
     def contrasts(self) -> Floats:
@@ -36,7 +37,9 @@ class Profiles:
             if isinstance(step, Number):
                 terms = columns.numbers(step.column).clip(*step.bounds or (-np.inf, np.inf))[None]
                 if not (term := space.design.terms[part.start]).indicator:
-                    spreads[part] = term.step * step.unit
+                    # The term's own spread counts the fills, which the means leave out.
+                    share = np.mean(~np.isnan(terms)) or 1
+                    spreads[part] = term.step * step.unit / np.sqrt(share)
             else:
                 terms = step.values(columns)
             for j, values in enumerate(terms, part.start):
@@ -45,7 +48,7 @@ class Profiles:
                 counts[j] = np.bincount(labels, known, k)
         with np.errstate(invalid="ignore"):
             means, overall = sums / counts, sums.sum(axis=1) / counts.sum(axis=1)
-        return cls(space, means, overall, spreads)
+        return cls(space, means, overall, spreads, 2 * counts >= np.bincount(labels, minlength=k))
 
     def name(self, j: int) -> str:
         term = self.space.design.terms[j]
@@ -70,7 +73,7 @@ class Profiles:
         """What sets a cluster apart, most first. A label is named only for being common."""
         contrasts, terms = np.nan_to_num(self.contrasts[:, cluster]), self.space.design.terms
         is_level = np.array([term.indicator and term.name != term.source for term in terms])
-        sizes = np.where(is_level, contrasts, np.abs(contrasts))
+        sizes = np.where(is_level, contrasts, np.abs(contrasts)) * self.is_known[:, cluster]
         found = []
         for j in np.argsort(-sizes, kind="stable")[:most]:
             if sizes[j] >= _NOTABLE:

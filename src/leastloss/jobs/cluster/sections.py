@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leastloss.arrays import Floats
+from leastloss.arrays import Floats, Ints
+from leastloss.jobs.cluster.profiles import Profiles
 from leastloss.jobs.cluster.stability import STABLE
 from leastloss.jobs.cluster.study import Study
 from leastloss.jobs.cluster.summary import clusters
@@ -23,6 +24,7 @@ from leastloss.views.summary import (
 )
 
 _LISTED, _COMPARED, _TERMS = 50, 12, 15
+_ABREAST = 7  # clusters that a table has room for
 
 
 def sections(study: Study) -> list[Section]:
@@ -48,18 +50,7 @@ def _profiles(study: Study) -> Section:
     shown = np.argsort(-between, kind="stable")[:_TERMS].tolist()
     names, numbers = [profiles.name(j) for j in shown], [str(c + 1) for c in range(k)]
     contrasts = [[finite(value) for value in profiles.contrasts[j, :k]] for j in shown]
-    headings = [
-        Heading("", "text"),
-        Heading("All rows"),
-        *(Heading(f"Cluster {c}") for c in numbers),
-    ]
-    rows: list[list[Cell]] = [
-        [
-            name,
-            *(profiles.written(j, mean) for mean in [profiles.overall[j], *profiles.means[j, :k]]),
-        ]
-        for name, j in zip(names, shown, strict=True)
-    ]
+    tables = [_means(profiles, shown, some) for some in np.array_split(range(k), -(-k // _ABREAST))]
     text = (
         "The colours show how far each cluster lies above or below the average, in standard "
         "deviations. The table gives the same means in the original units. The columns that differ "
@@ -67,8 +58,18 @@ def _profiles(study: Study) -> Section:
     )
     if k < study.k or len(shown) < len(between):
         text += f" Shown are {len(shown)} terms for the {k} largest clusters."
-    exhibits = Heatmap("", "Cluster", names, numbers, contrasts), Grid(headings, rows)
-    return Section("What sets them apart", text, list(exhibits))
+    colours = Heatmap("", "Cluster", names, numbers, contrasts)
+    return Section("What sets them apart", text, [colours, *tables])
+
+
+def _means(profiles: Profiles, terms: list[int], which: Ints) -> Grid:
+    headings = [Heading("", "text"), Heading("All rows")]
+    headings += [Heading(f"Cluster {c + 1}") for c in which]
+    means = np.column_stack([profiles.overall, profiles.means[:, which]])
+    rows: list[list[Cell]] = [
+        [profiles.name(j), *(profiles.written(j, mean) for mean in means[j])] for j in terms
+    ]
+    return Grid(headings, rows)
 
 
 def _map(study: Study) -> Section:

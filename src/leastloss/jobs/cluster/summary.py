@@ -12,7 +12,7 @@ from leastloss.tables.table import Table
 from leastloss.views.numbers import number
 from leastloss.views.summary import Cell, Grid, Heading, Metric, Summary
 
-_HIGHLIGHTS = 8
+_HIGHLIGHTS, _NAMED = 8, 3
 _FEW_ROWS = 3  # a cluster so small is likelier a mistake in the data than a kind of row
 
 
@@ -90,6 +90,8 @@ def _answer(study: Study) -> Iterator[str]:
     shaky = [str(c + 1) for c in np.flatnonzero(study.overlaps < STABLE)]
     if len(shaky) == k:
         yield "None comes back reliably when the rows are resampled."
+    elif len(shaky) > _NAMED:
+        yield f"{len(shaky)} of them do not come back reliably when the rows are resampled."
     elif shaky:
         subject = f"Cluster {shaky[0]} does" if len(shaky) == 1 else f"Clusters {listing(shaky)} do"
         yield f"{subject} not come back reliably when the rows are resampled."

@@ -1,8 +1,6 @@
 """The `detect` job."""
 
-import copy
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -81,18 +79,10 @@ def detect(
     if population:
         how = population.note("prepare the columns, count labels, set the threshold and chart")
         summary = replace(summary, notes=[how, *summary.notes])
-    return _Findings(
+    return Result(
         study.model,
         summary,
         [table],
         sections=partial(sections, study, shown),
         rows=partial(study.model.predict, table),
     )
-
-
-class _Findings(Result):
-    def save(self, path: Path | str) -> None:
-        """The highlights quote the worst rows, so they stay out of the model file."""
-        public = copy.copy(self)
-        public.summary = replace(self.summary, highlights=None)
-        Result.save(public, path)

@@ -20,6 +20,7 @@ from leastloss.views.numbers import number
 from leastloss.views.summary import Axis, Bars, Grid, Heading, Histogram, Plot, Section
 
 _FEWEST_RANKED, _MOST_RANKED = 10, 40
+_LEADING = 3  # columns, among which a row's name is looked for
 _BARS, _COLUMNS, _TRANSFORMS, _BINS = 10, 24, 6, 30
 
 
@@ -60,11 +61,13 @@ def _ranked(study: Study, table: Table) -> Section:
 
 
 def _identifier(study: Study) -> str | None:
-    """The first column, if it was set aside and tells the rows apart."""
-    name, kind = next(iter(study.columns.kinds.items()))
-    if name in study.model.names or kind == "date":
-        return None
-    return name if study.columns.labels(name).counts()[:-1].max(initial=0) == 1 else None
+    """A leading column that was set aside and tells the rows apart: a name before a number."""
+    leading = list(study.columns.kinds.items())[:_LEADING]
+    for name, kind in sorted(leading, key=lambda column: column[1] != "text"):
+        is_spare = name not in study.model.names and kind != "date"
+        if is_spare and study.columns.labels(name).counts()[:-1].max(initial=0) == 1:
+            return name
+    return None
 
 
 def _scores(study: Study) -> Section:
@@ -156,7 +159,9 @@ def _histogram(
     values = values[np.isfinite(values)]
     edges = _edges(values, whole)
     counts, x = np.histogram(values, edges)[0], np.linspace(edges[0], edges[-1], 120)
-    curve = series("", x, density(x) * len(values) * (edges[1] - edges[0]), "line")
+    heights = density(x) * len(values) * (edges[1] - edges[0])
+    # A peak much narrower than a bin would flatten the bars.
+    curve = series("", x, heights.clip(max=2 * counts.max()), "line")
     return Histogram(axis, Axis("Rows", "count"), edges.tolist(), counts.tolist(), [curve])
 
 

@@ -42,6 +42,7 @@ def summarise(study: Study, table: Table) -> Summary:
         highlights=Grid(headings, worst) if worst else None,
         notes=[*table.notes, *study.notes, *_on_the_fit(study), *_on_the_threshold(study)],
         terms=_terms(study.model),
+        highlights_show_rows=True,
     )
 
 
@@ -70,7 +71,7 @@ def _held_out(trial: Trial) -> Iterator[Metric]:
     yield metric("precision", "Precision, held out", ours[0], chance[0], "percent")
     yield metric("recall", "Recall, held out", ours[1], chance[1], "percent")
     yield metric("f1", "F1, held out", ours[2], chance[2])
-    yield metric("auc", "ROC AUC, held out", roc_auc_score(truth, trial.scores), 0.5)
+    yield metric("auc", "AUC, held out", roc_auc_score(truth, trial.scores), 0.5)
 
 
 def _answer(study: Study, metrics: dict[str, float | None]) -> Iterator[str]:
@@ -90,6 +91,8 @@ def _answer(study: Study, metrics: dict[str, float | None]) -> Iterator[str]:
             f"On rows that it had not seen, the model catches {recall} of the known anomalies, "
             f"and {precision} of its alerts are right."
         )
+    if (known := study.rule.known) and known.anomalous.mean() > 0.5:
+        yield f"Warning: {known.name} marks most rows as anomalies. Is it the wrong way round?"
 
 
 def _on_the_fit(study: Study) -> Iterator[str]:
@@ -128,7 +131,10 @@ def _on_the_threshold(study: Study) -> Iterator[str]:
             f"and may flag more than {rate} of normal rows. --rate sets a budget instead."
         )
         if study.n_flagged / study.n_rows > _MANY_FLAGGED + 2 * (rule.alarm_rate or 0):
-            yield "So many flagged rows may be a normal group of their own: try --components."
+            yield (
+                "So many flagged rows may be a normal group of their own, or a long tail: "
+                "try --components, or set a budget with --rate."
+            )
 
 
 def _on_the_labels(known: Known) -> Iterator[str]:

@@ -12,7 +12,7 @@ from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
 from leastloss.estimators.fama_macbeth import FamaMacBeth
 from leastloss.estimators.terms import INTERCEPT, terms_frame
-from leastloss.jobs.forecast.calendar import Span, Timing, counted
+from leastloss.jobs.forecast.calendar import DAY, Span, Timing, counted
 from leastloss.jobs.forecast.model import Fitted
 from leastloss.jobs.forecast.panel import Panel
 from leastloss.jobs.forecast.portfolio import Account, Market, equal_weights, long_short
@@ -80,6 +80,21 @@ class Backtest:
     @property
     def panel(self) -> Panel:
         return self.signals.panel
+
+    @cached_property
+    def days_held(self) -> float:
+        """From a trade to the end of its return, typically."""
+        times, ended = self.panel.calendar.times, self.timing.exit < len(self.panel.calendar)
+        held = times[self.timing.exit[ended]] - times[self.timing.entry[ended]]
+        return float(np.median(held / DAY))
+
+    @cached_property
+    def horizon(self) -> Span:
+        """The one asked for, unless the next date is much farther off, as in a yearly table."""
+        asked, first = self.plan.horizon, self.panel.calendar.times[:1]
+        if asked.unit and self.days_held > 1.5 * ((asked.after(first) - first) / DAY).item():
+            return Span.nearest(self.days_held)
+        return asked
 
     @cached_property
     def made(self) -> Ints:
@@ -177,6 +192,7 @@ def _too_short(panel: Panel, plan: Plan) -> InputError:
     return InputError(
         f"{panel.table.name} has too little history to forecast from, in "
         f"{counted(len(panel.calendar), 'date')}: a signal must first have been followed by known "
-        f"returns for {plan.warm_up or '12 horizons or 2 years'}. Add dates, or shorten --horizon "
-        "or --warm-up. If the assets' dates differ, pool them with --every 1mo."
+        f"returns for {plan.warm_up or '12 horizons or 2 years'}, and momentum starts only after a "
+        "year. Add dates, or shorten --horizon or --warm-up. "
+        "If the assets' dates differ, pool them with --every 1mo."
     )

@@ -38,6 +38,14 @@ class Span(Struct, frozen=True):
         unit: Any = found[2] or bare
         return cls(int(found[1]), unit)
 
+    @classmethod
+    def nearest(cls, days: float) -> "Span":
+        """In the largest unit that suits."""
+        if days < 25:
+            return cls(round(days), "d")
+        months = round(days * 12 / 365.25)
+        return cls(months, "mo") if months % 12 else cls(months // 12, "y")
+
     def __str__(self) -> str:
         return counted(self.count, _UNITS[self.unit])
 

@@ -34,15 +34,20 @@ def stops(panel: Panel) -> Ints:
     return last[times[panel.date[last]] < times[-1] - _GRACE]
 
 
+def on_jumps(panel: Panel) -> list[str]:
+    """Nothing, or a sentence that counts the jumps and one that quotes the largest."""
+    rows, moves = jumps(panel)
+    if not len(rows):
+        return []
+    count, date = counted(len(rows), "suspicious jump"), panel.calendar.label(panel.date[rows[0]])
+    return [
+        f"{count}, as an unadjusted split would leave, kept as given.",
+        f"The largest: {panel.name(rows[0])}, {moves[0]:+.0%} on {date}.",
+    ]
+
+
 def warnings(test: Backtest) -> Iterator[str]:
     panel = test.panel
-    rows, moves = jumps(panel)
-    if len(rows):
-        yield (
-            f"{counted(len(rows), 'suspicious jump')}, as an unadjusted split would leave, kept as "
-            f"given. The largest: {panel.name(rows[0])}, {moves[0]:+.0%} on "
-            f"{panel.calendar.label(panel.date[rows[0]])}."
-        )
     if n_stops := len(stops(panel)):
         yield (
             f"Prices stop early for {counted(n_stops, 'asset')}. Each is sold at its last price, "

@@ -97,7 +97,7 @@ def _buckets(test: Backtest) -> Section:
         if r
     }
     labels = [f"{n} (highest)", *map(str, range(n - 1, 1, -1)), "1 (lowest)"]
-    axis = Axis(f"Return over {test.plan.horizon}, less the average", "percent")
+    axis = Axis(f"Return over {test.horizon}, less the average", "percent")
     return Section(
         "Returns by quantile",
         f"On each date the assets are sorted into {n} buckets by their forecast. With skill, "
@@ -145,7 +145,7 @@ def _signals(test: Backtest) -> Section:
     average = [Estimates(axis, estimates, "Fama-MacBeth", "Latest model")] if estimates else []
     return Section(
         "What each signal was worth",
-        f"The extra return over {test.plan.horizon} for a signal one standard deviation above its "
+        f"The extra return over {test.horizon} for a signal one standard deviation above its "
         "peers: first as the model saw it on each date, then averaged over a separate regression "
         "for every date, with 95% intervals. An interval that spans 0 is no evidence of an effect.",
         [Plot(_TIME, axis, lines), *average],
@@ -155,7 +155,7 @@ def _signals(test: Backtest) -> Section:
 def _latest(test: Backtest) -> Section:
     return Section(
         "The latest ranking",
-        f"Forecast returns over {test.plan.horizon}, for both ends of the {len(test.ranking):,} "
+        f"Forecast returns over {test.horizon}, for both ends of the {len(test.ranking):,} "
         f"assets. Each includes {test.model.intercept:.2%}, which the model expects of an average "
         "asset from the past alone.",
         [ranking(test, _LISTED)],

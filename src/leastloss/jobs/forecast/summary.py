@@ -7,7 +7,7 @@ import numpy as np
 from leastloss.jobs.exhibits import grid_of, metric
 from leastloss.jobs.forecast import checks
 from leastloss.jobs.forecast.backtest import Backtest, Record
-from leastloss.jobs.forecast.calendar import DAY, counted
+from leastloss.jobs.forecast.calendar import counted
 from leastloss.jobs.forecast.skill import SIGNIFICANT, r_squared
 from leastloss.jobs.forecast.walk import REFIT_SHARE
 from leastloss.solvers.losses import Quantile, Squared
@@ -30,9 +30,9 @@ _FIGURES: list[tuple[str, str, Style]] = [
 
 
 def summarise(test: Backtest, fit_notes: list[str]) -> Summary:
-    table = test.panel.table
+    table, on_jumps = test.panel.table, checks.on_jumps(test.panel)
     return Summary(
-        title=f"A forecast of returns over {test.plan.horizon}",
+        title=f"A forecast of returns over {test.horizon}",
         source=table.name,
         answer=" ".join(_answer(test)),
         rows_read=table.n_rows,
@@ -46,10 +46,13 @@ def summarise(test: Backtest, fit_notes: list[str]) -> Summary:
             _model(test),
             _trading(test),
             *test.signals.notes,
+            *([" ".join(on_jumps)] if on_jumps else []),
             *checks.warnings(test),
             *fit_notes,
         ],
         terms=grid_of(test.terms),
+        highlights_show_rows=True,
+        quotes=on_jumps[1:],
     )
 
 
@@ -102,7 +105,8 @@ def _answer(test: Backtest) -> Iterator[str]:
             verdict, meaning = "Evidence of skill", "luck would rarely give"
         elif skill.p_value < SIGNIFICANT:
             meaning = "is worse than guessing"
-        t = f"t = {skill.statistic:.1f}" if abs(skill.statistic) < 1000 else "on every date"
+        p = "p < 0.001" if skill.p_value < 0.001 else f"p = {number(skill.p_value, 'p_value')}"
+        t = f"t = {skill.statistic:.1f}, {p}" if abs(skill.statistic) < 1000 else "on every date"
         yield f"{verdict}: out of sample, the forecasts had {evidence} ({t}), which {meaning}."
     if skill.is_real and skill.mean > _TOO_GOOD:
         yield "That is too good for a real market: check that no signal was known only later."
@@ -139,8 +143,7 @@ def _model(test: Backtest) -> str:
 
 def _trading(test: Backtest) -> str:
     plan, timing, times = test.plan, test.timing, test.panel.calendar.times
-    ended = np.flatnonzero(timing.exit < len(times))
-    held = np.median((times[timing.exit[ended]] - times[timing.entry[ended]]) / DAY)
+    ended, held = np.flatnonzero(timing.exit < len(times)), test.days_held
     when = "with no delay, at the price of the signal's date"
     if timing.delay:
         when = f"with a delay of {counted(timing.delay, 'date')} after the signal"
@@ -157,6 +160,8 @@ def _signals(test: Backtest) -> Iterator[str]:
     recipe, layout, signals = test.recipe, test.recipe.layout, test.signals
     if layout.returns is not None:
         yield f"Read {layout.returns} as the return since the asset's previous row, not the next."
+    if test.horizon != test.plan.horizon:
+        yield f"Dates are too far apart for {test.plan.horizon}, so returns span {test.horizon}."
     if layout.every:
         yield f"In each period of {layout.every}, kept each asset's last row, as if on one date."
     scaled = "ranked" if recipe.scale == "rank" else "standardised"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leastloss.jobs.exhibits import series
+from leastloss.jobs.exhibits import ON_CHOOSING, series
 from leastloss.jobs.recommend.model import LEVEL, STDS
 from leastloss.jobs.recommend.study import Study
 from leastloss.jobs.recommend.summary import LIST_SCORES, list_for
@@ -53,7 +53,7 @@ def _lists(study: Study, contest: ListContest) -> Iterator[Section]:
         f"Each of {contest.losses.shape[1]:,} users got a top {LENGTH} from models that had not "
         f"seen a fifth of their items. A hit is one of those that they {did}. Precision is the "
         "share of hits, and NDCG also rewards putting them first. Both understate, since an item "
-        "that the user never came across counts as a miss.",
+        f"that the user never came across counts as a miss. {ON_CHOOSING}",
         [
             Grid(headings, rows, contest.chosen),
             Plot(
@@ -92,7 +92,7 @@ def _ratings(contest: RatingContest) -> Iterator[Section]:
         "How good are the predicted ratings?",
         f"Errors on {len(errors):,} held-out ratings. Biases alone know only how generous each "
         f"user is and how well liked each item. Each prediction comes with a {LEVEL:.0%} interval, "
-        f"which held the actual rating {inside} of the time.",
+        f"which held the actual rating {inside} of the time. {ON_CHOOSING}",
         [Grid(headings, rows, contest.chosen), *([by_band] if len(shown) > 1 else [])],
     )
 

@@ -28,13 +28,14 @@ def summarise(study: Study, table: Table, notes: list[str], user: str | None, to
     return Summary(
         title=f"Recommendations for {whom}",
         source=table.name,
-        answer=" ".join([*_opening(study.model, user, shown), *_answer(study)]),
+        answer=" ".join([*_opening(study.model, user, shown, top), *_answer(study)]),
         rows_read=table.n_rows,
         rows_used=study.task.n_rows,
         metrics=list(_metrics(study)),
-        baseline_label="baseline",
+        baseline_label="biases or popularity" if study.task.scale else "popularity",
         highlights=shown,
         notes=[*table.notes, *notes, *_notes(study)],
+        highlights_show_rows=True,
     )
 
 
@@ -57,7 +58,7 @@ def list_for(model: Fitted, user: str, top: int) -> Grid:
     return Grid(headings, [list(row) for row in rows])
 
 
-def _opening(model: Fitted, user: str | None, shown: Grid | None) -> Iterator[str]:
+def _opening(model: Fitted, user: str | None, shown: Grid | None, top: int) -> Iterator[str]:
     if shown is None:
         return
     if model.history.users.find(pl.Series([user]))[0] < 0:
@@ -66,6 +67,8 @@ def _opening(model: Fitted, user: str | None, shown: Grid | None) -> Iterator[st
         yield f"There is nothing to recommend: {model.user} {user} has seen every item."
     else:
         yield f"The first choice for {model.user} {user} is {shown.rows[0][1]}."
+        if len(shown.rows) < top:
+            yield "The list is short, since that user has seen every other item."
 
 
 def _answer(study: Study) -> Iterator[str]:
@@ -77,7 +80,7 @@ def _answer(study: Study) -> Iterator[str]:
             f"On average, a top {LENGTH} holds {ours} items that the user {did} among those held "
             f"out, against {naive} for the most popular items."
         )
-        if within_noise(np.array([lists.honest(lists.losses), lists.losses[0]]), margin=0)[1]:
+        if _is_no_better(lists):
             yield "That is not clearly better: these users' tastes are hard to tell apart."
     if ratings:
         ours, naive = map(number, ratings.scores())
@@ -85,8 +88,16 @@ def _answer(study: Study) -> Iterator[str]:
             f"Predicted ratings have an error of {ours}, against {naive} for "
             "user and item biases alone."
         )
+        if _is_no_better(ratings):
+            yield "That error is not clearly lower."
     if not (lists or ratings):
         yield "The model was fitted, but too few users have several items to validate it."
+
+
+def _is_no_better(contest: Contest) -> bool:
+    """Whether the baseline is within noise of the whole procedure."""
+    both = np.array([contest.honest(contest.losses), contest.losses[0]])
+    return bool(within_noise(both, margin=0)[1])
 
 
 def _metrics(study: Study) -> Iterator[Metric]:
@@ -104,6 +115,8 @@ def _notes(study: Study) -> Iterator[str]:
     yield f"Ranked {size} by {study.ranker}{_why(study.lists, 'NDCG')}."
     if study.ranker == POPULARITY:
         yield "Lists therefore differ only in leaving out what each user has seen."
+    if study.model.rater and study.model.ranker and study.lists:
+        yield "Lists are not in the order of the predicted ratings, which made worse ones."
     if task.scale:
         yield f"Predicted ratings by {study.rater}{_why(study.ratings, 'RMSE')}."
         yield f"A rating counts as liked from the mean up, which is {number(task.scale.mean)}."
@@ -117,12 +130,13 @@ def _notes(study: Study) -> Iterator[str]:
     if study.catalogue.features is not None and not task.scale:
         yield "The items' features are not used, since they need ratings."
     if study.lists or study.ratings:
-        which = f"the latest fifth by {roles.time}" if roles.time else "a random fifth"
+        which = "the latest fifth" if roles.time else "a random fifth"
+        order = f", by {roles.time}" if roles.time else ""
         sampled = study.n_validated < len(task.users)
         whose = f"each of {study.n_validated:,} random users" if sampled else "each user"
         yield (
-            f"Held out {which} of the items of {whose}. Each half of the users judged the model "
-            "that the other half chose."
+            f"Held out {which} of the items of {whose}{order}. Each half of the users judged "
+            "the model that the other half chose."
         )
 
 

@@ -44,7 +44,11 @@ def summarise(study: Study, table: Table, notes: list[str]) -> Summary:
 
 
 def components(study: Study, most: int) -> Grid:
-    headings = [Heading("", "text"), Heading("Variance", "percent"), Heading("Mostly", "text")]
+    headings = [
+        Heading("Component", "text"),
+        Heading("Variance", "percent"),
+        Heading("Mostly", "text"),
+    ]
     rows: list[list[Cell]] = [
         [name, float(share), _mostly(axis, study.model.space.names)]
         for name, share, axis in zip(

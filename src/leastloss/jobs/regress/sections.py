@@ -10,7 +10,7 @@ import numpy as np
 from leastloss import progress
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
-from leastloss.jobs.exhibits import finite, series
+from leastloss.jobs.exhibits import ON_CHOOSING, finite, series
 from leastloss.jobs.regress import intervals
 from leastloss.jobs.regress.candidates import predict_with_each, with_a_column
 from leastloss.jobs.regress.model import LEVEL
@@ -275,8 +275,7 @@ def _candidates(study: Study, validation: Validation) -> Iterator[Section]:
     yield Section(
         "Models compared",
         "Held-out errors on the same folds, the simplest model first. Taming takes the log of "
-        "skewed columns and caps extreme values. The figures at the top of the page can differ "
-        "from the chosen row's, since they also count the luck in choosing.",
+        f"skewed columns and caps extreme values. {ON_CHOOSING}",
         [Grid(headings, rows, marked=validation.chosen)],
     )
 
