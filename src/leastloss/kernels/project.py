@@ -3,7 +3,7 @@
 import numpy as np
 
 from leastloss.arrays import Floats
-from leastloss.kernels.jit import given, kernel
+from leastloss.kernels.jit import given, inlined, kernel
 from leastloss.kernels.simd import (
     LINE_BYTES,
     NARROW_BYTES,
@@ -64,19 +64,24 @@ def in_panels(matrix: Floats) -> Floats:
 
 @kernel
 def _dot(X: Floats, origin: Floats, vector: Floats, out: Floats) -> None:
-    n, d = X.shape
-    zero = zeros(out, LINE_BYTES)
+    dot_rows(X, 0, len(X), origin, vector, out)
+
+
+@inlined
+def dot_rows(X: Floats, top: int, depth: int, origin: Floats, vector: Floats, out: Floats) -> None:
+    """`dot` of `depth` rows, from row `top` on, into the start of `out`."""
+    d, zero = X.shape[1], zeros(out, LINE_BYTES)
     whole = d - d % lanes(zero)
     last_origin = load_first(zero, origin, whole, d - whole)
     last_vector = load_first(zero, vector, whole, d - whole)
-    for r in range(n):
+    for r in range(top, top + depth):
         prefetch(X, r * d + whole + _AHEAD)
         sums = (load_first(zero, X, r * d + whole, d - whole) - last_origin) * last_vector
         for j in range(0, whole, lanes(zero)):
             prefetch(X, r * d + j + _AHEAD)
             shifted = load(zero, X, r * d + j) - load(zero, origin, j)
             sums = fma(shifted, load(zero, vector, j), sums)
-        put(out, r, total(sums))
+        put(out, r - top, total(sums))
 
 
 @kernel

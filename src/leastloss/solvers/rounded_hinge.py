@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from leastloss.arrays import Floats
+from leastloss.kernels.hinge_loss import hinge_loss
 from leastloss.rows.base import Block, add_each, part_of
 from leastloss.solvers.quasi_newton import Descent, descend, with_ridge
-from leastloss.solvers.whitened import times_weights
 from leastloss.solvers.working_set import Bounds, Svm, weights_of
 
 _STAGE_STEPS = 30  # of Newton's method; a quasi-Newton step counts as a part of one
@@ -63,40 +63,35 @@ class Rounded:
         )
         return 10 * here.value / size if is_starved and svm.can_hold(self.n_active) else 0.0
 
-    def _past(self, theta: Floats) -> Callable[[Block, Floats], Floats]:
-        """Shortfall + shift for a block and its signs. Multipliers are replayed, not stored."""
-        values, shift = self.svm.design.values, 0 if self.svm.hinge.squared else self.width / 2
+    def _shifts(self) -> Callable[[Block, Floats], Floats]:
+        """For a block and its signs. Multipliers are replayed, not stored."""
         if not self.history:
-            scores = values(theta)
-            return lambda block, signs: (1 - signs * scores(block)) + shift
+            shift = 0.0 if self.svm.hinge.squared else self.width / 2
+            return lambda block, _: np.full(len(block), shift)
         thetas, widths = zip(*self.history, strict=True)
-        scores = values(np.array([*thetas, theta]))
+        scores = self.svm.design.values(np.array(thetas))
 
         def of_block(block: Block, signs: Floats) -> Floats:
-            *earlier, shortfalls = 1 - signs * scores(block)
-            multipliers = 0.5
-            for then, width in zip(earlier, widths, strict=True):
-                multipliers = np.clip(multipliers + then / width, 0, 1)
-            return shortfalls + self.width * multipliers
+            multipliers = np.full(len(block), 0.5)
+            for shortfalls, width in zip(1 - signs * scores(block), widths, strict=True):
+                multipliers = np.clip(multipliers + shortfalls / width, 0, 1)
+            return self.width * multipliers
 
         return of_block
 
     def __call__(self, theta: Floats, curved: bool) -> tuple[float, Floats, Floats | None]:
-        design, ridge, past_corner = self.svm.design, self.svm.ridge, self._past(theta)
+        design, ridge, shifts = self.svm.design, self.svm.ridge, self._shifts()
+        line = design.widened(theta)
 
         def of_block(block: Block) -> tuple[Any, ...]:
             signs = self.svm.signs(block)
-            past = past_corner(block, signs)
-            clipped = np.clip(past, 0, self.width)
-            force = times_weights(block, clipped)
-            is_active = force > 0
-            is_bent = is_active & (past < self.width)
+            loss, push, bent, n_active = hinge_loss(
+                block.X, signs, block.weights, design.origin, line, shifts(block, signs), self.width
+            )
             products: Floats | float = 0.0
             if curved:
-                bent = np.flatnonzero(is_bent)
                 products = design.products(block.X.take(bent, axis=0), part_of(block.weights, bent))
-            loss, push = force @ past - force @ clipped / 2, design.sums(block, force * signs)
-            return loss, push, products, np.count_nonzero(is_bent), np.count_nonzero(is_active)
+            return loss, push[design.free], products, len(bent), n_active
 
         loss, push, products, self.n_bent, self.n_active = design.rows.reduce(of_block, add_each)
         curvature = None
@@ -109,14 +104,14 @@ class Rounded:
     def bounds(self, found: Descent) -> Bounds:
         """On the true objective. The slopes of the rounded loss serve as multipliers."""
         svm, design, theta = self.svm, self.svm.design, found.best
-        past_corner, changes = self._past(found.point), design.values(found.step * found.converged)
+        scores, changes = design.values(found.point), design.values(found.step * found.converged)
+        shifts = self._shifts()
 
         def of_block(block: Block) -> Floats:
             signs, weights = svm.signs(block), weights_of(block)
+            past = (1 - signs * scores(block)) + shifts(block, signs)
             # The last step is applied row by row: added to θ, most of its digits would be lost.
-            a = self.bend * np.clip(
-                past_corner(block, signs) - signs * changes(block), 0, self.width
-            )
+            a = self.bend * np.clip(past - signs * changes(block), 0, self.width)
             forces = [weights * a * (signs == sign) for sign in (1, -1)]
             return np.array([[*design.sums(block, f * signs), f.sum(), f @ a] for f in forces])
 
