@@ -266,3 +266,8 @@ def test_the_default_ranks_the_public_sets_well_with_few_false_alarms(shared):
     assert len(areas) == 14
     assert np.mean(areas) >= 0.9
     assert np.median(alarms) < 0.02
+
+
+def test_a_few_rows_over_many_powers_of_ten_are_not_anomalies():
+    samples = (np.random.default_rng(seed).lognormal(0, 3, (62, 3)) for seed in range(10))
+    assert np.mean([GaussianDetector().fit_predict(X) < 0 for X in samples]) < 0.015

@@ -111,7 +111,10 @@ class Recommender(BaseEstimator):
         pairs = self._merged(
             np.zeros(len(values), np.int32), numbers[usable], values, (1, len(history.items))
         )
-        seen = lists_of(pairs, self._scaled(pairs.data, self._fit.factors.scale))
+        scaled = self._scaled(pairs.data, self._fit.factors.scale)
+        if np.abs(scaled).max() > 1e15:  # the vectors are float32
+            raise InputError(f"{user!r} has a value far beyond any that the model was fitted to.")
+        seen = lists_of(pairs, scaled)
         with serial_blas():
             self._fit = self._fit.with_user(seen)
         self._history = history.with_user(name, seen)

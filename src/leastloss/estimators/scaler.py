@@ -11,7 +11,6 @@ from leastloss.estimators import inputs
 from leastloss.estimators.parameters import require_choice
 from leastloss.kernels.columns import column_range, rescale
 from leastloss.rows.base import Block, Rows
-from leastloss.rows.memory import MemoryRows
 from leastloss.solvers.moments import column_moments
 
 
@@ -59,7 +58,7 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: Any) -> Floats:
         """Back to the original units."""
         inputs.require_fitted(self)
-        rows = MemoryRows(inputs.unnamed_matrix(self, X, len(self.mean_)))
+        rows = inputs.unnamed_rows(self, X, len(self.mean_))
         shift, scale = self._shift_and_scale(rows)
         return _rescaled(rows, np.zeros_like(shift), scale, shift)
 

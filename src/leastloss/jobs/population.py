@@ -108,6 +108,11 @@ class _Features:
     encode: Encode
     shape: tuple[int, int]
 
+    @property
+    def nbytes(self) -> int:
+        """Roughly, for Dask to know when a worker is full."""
+        return 8 * self.columns.n_rows * len(self.columns.kinds)
+
     def __getitem__(self, rows: Any) -> Floats:
         return self.encode(self.columns.take(rows))
 

@@ -69,5 +69,5 @@ class Slabs:
     def _centred(self, block: Block, columns: slice = slice(None)) -> Floats:
         centred: Floats = block.X[:, columns] - self._origin[columns]
         if self._is_far:  # the mean has more digits than one number can hold
-            centred -= self._offset[columns]
+            np.subtract(centred, self._offset[columns], out=centred)
         return block.weighted(centred)

@@ -85,7 +85,9 @@ def _best_warp(column: int, ordered: Floats) -> Warp | None:
         return None
 
     # New rows may fall a little short of these, and must not find the curve's steepest part.
-    units = short * (1 + _GAPS[n * _GAPS >= 2])
+    # Where the lowest rows crowd together, as over many powers of ten, a little is less.
+    crowding = (bulk[4] - bulk[0]) / short
+    units = short * (1 + _GAPS[min(2 / n, crowding or 1) <= _GAPS])
     t = 1 + bulk / units[:, None]
     misfits = _misfit(np.array([boxcox(t, power) for power in POWERS]))
     which, gap = np.unravel_index(misfits.argmin(), misfits.shape)
