@@ -23,4 +23,4 @@ def key_numba_cache():
     """Numba's cache misses an edit to a callee in another file, so key its folder on them all."""
     sources = sorted((ROOT / "src/leastloss/kernels").glob("*.py"))
     key = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".cache/numba" / key))
+    os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".cache/numba" / key)

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array
 
+from leastloss.errors import InputError
 from leastloss.rows.memory import MemoryRows, SeparateColumns
 
 FORMS = {
@@ -42,3 +43,16 @@ def test_blocks_do_not_depend_on_the_thread_count(monkeypatch):
         return MemoryRows(np.zeros((200_000, 9))).reduce(lambda block: [len(block)])
 
     assert heights("1") == heights("7")
+
+
+@pytest.mark.parametrize(
+    "form", [np.asarray, np.asfortranarray, csr_array, lambda X: SeparateColumns(list(X.T))]
+)
+def test_products_are_the_same_in_every_layout_and_name_a_gap(form):
+    rng = np.random.default_rng(0)
+    X, matrix = rng.normal(size=(70_000, 9)), rng.normal(size=(9, 2))
+    found = MemoryRows(form(X)).products(matrix, np.negative)
+    np.testing.assert_allclose(found, -X @ matrix, atol=1e-12)
+    X[69_000, 3] = np.nan
+    with pytest.raises(InputError, match="row 69000, column 3"):
+        MemoryRows(form(X)).products(matrix, np.negative)

@@ -11,8 +11,6 @@ from leastloss.arrays import Floats
 from leastloss.estimators import inputs
 from leastloss.estimators.checks import as_input_error
 from leastloss.estimators.parameters import require_choice, require_number
-from leastloss.kernels.project import project
-from leastloss.rows.base import Block
 from leastloss.solvers.gradient_descent import Descent
 from leastloss.solvers.least_squares import SOLVERS, least_squares
 from leastloss.solvers.linear import LinearFit, Problem
@@ -28,16 +26,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
         """The fitted value of each row, in float64."""
         rows = inputs.rows(self, X, fitting=False)
         coef, intercept = inputs.per_column(self, "coef_", rows), self.intercept_
-        slopes, origin = coef.reshape(-1, rows.n_columns).T, np.zeros(rows.n_columns)
-
-        def of_block(block: Block) -> Floats:
-            fitted = project(block.X, origin, slopes)
-            if not np.isfinite(fitted).all():
-                block.refuse_non_finite()
-            fitted += intercept
-            return fitted
-
-        fitted = rows.stack(of_block)
+        slopes = coef.reshape(-1, rows.n_columns).T
+        fitted = rows.products(slopes, lambda product: np.add(product, intercept, out=product))
         return fitted[:, 0] if coef.ndim == 1 else fitted
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

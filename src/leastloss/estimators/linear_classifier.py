@@ -11,8 +11,7 @@ from leastloss.arrays import Floats
 from leastloss.estimators import inputs
 from leastloss.estimators.classifier import Classifier
 from leastloss.estimators.parameters import require_choice, require_number
-from leastloss.kernels.project import project
-from leastloss.rows.base import Block, Rows
+from leastloss.rows.base import Rows
 from leastloss.rows.kept import KeptRows
 
 _SMALL = 1 << 22  # numbers: a copy in the kernels' layout is no burden
@@ -39,16 +38,12 @@ class LinearClassifier(Classifier):
 
     def _from_scores(self, X: Any, answer: Callable[[Floats], Any]) -> Any:
         rows, intercept = inputs.rows(self, X, fitting=False), self.intercept_
-        slopes, origin = inputs.per_column(self, "coef_", rows).T, np.zeros(rows.n_columns)
 
-        def of_block(block: Block) -> Any:
-            scores = project(block.X, origin, slopes)
-            if not np.isfinite(scores).all():
-                block.refuse_non_finite()
+        def finish(scores: Floats) -> Any:
             scores += intercept
             return answer(scores[:, 0] if scores.shape[1] == 1 else scores)
 
-        return rows.stack(of_block)
+        return rows.products(inputs.per_column(self, "coef_", rows).T, finish)
 
     def _rows(
         self, X: Any, y: Any, sample_weight: Any

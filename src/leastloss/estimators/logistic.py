@@ -4,7 +4,7 @@ import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy.special import expit, log_expit, log_softmax, softmax
+from scipy.special import log_expit, log_softmax, softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from leastloss.arrays import Floats
@@ -106,9 +106,7 @@ class LogisticRegression(LinearClassifier):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes_`."""
-        return self._from_scores(
-            X, lambda s: expit(s[:, None] * [-1, 1]) if s.ndim == 1 else softmax(s, axis=1)
-        )
+        return self._from_scores(X, _probabilities)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Its logarithm, which is finite even where the probability rounds to zero."""
@@ -142,3 +140,11 @@ class LogisticRegression(LinearClassifier):
         listed += f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
         subject = f"Column {listed} separates" if len(names) == 1 else f"Columns {listed} separate"
         return f"{subject} the classes, in some rows or all, so the likelihood has no maximum."
+
+
+def _probabilities(scores: Floats) -> Floats:
+    if scores.ndim == 2:
+        return softmax(scores, axis=1)
+    with np.errstate(over="ignore", divide="ignore"):
+        odds = np.exp(scores)
+        return np.column_stack([1 / (1 + odds), 1 / (1 + 1 / odds)])

@@ -90,9 +90,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         rows = inputs.unnamed_rows(self, X, len(axes))
         axes = axes * np.sqrt(self.explained_variance_)[:, None] if self.whiten else axes
         origin, mean = np.zeros(len(axes)), self.mean_
-        return _each_row(
-            rows, lambda X: (project(X, origin, axes) + mean).astype(X.dtype, copy=False)
-        )
+        return _each_row(rows, lambda X: project(X, origin, axes, mean).astype(X.dtype, copy=False))
 
     def reconstruction_error(self, X: Any) -> Floats:
         """Each row's squared distance from the span of the components."""

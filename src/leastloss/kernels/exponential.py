@@ -6,7 +6,7 @@ from typing import Any
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from leastloss.kernels.simd import Typed, _call, _suffix
+from leastloss.kernels.simd import Typed, llvm_call, llvm_suffix
 
 # By width: the bits of the fraction, and the degree at which Taylor's series is within rounding.
 _FORMATS = {32: (23, 7), 64: (52, 13)}
@@ -27,7 +27,9 @@ def exp2(_: Any, vector: Any) -> Typed:
             floats(math.log(2) ** k / math.factorial(k)) for k in range(degree, -1, -1)
         )
         for term in terms:
-            series = _call(builder, f"llvm.fmuladd.{_suffix(floats)}", floats, series, r, term)
+            series = llvm_call(
+                builder, f"llvm.fmuladd.{llvm_suffix(floats)}", floats, series, r, term
+            )
         exponent = builder.shl(builder.bitcast(rounded, ints), ints(fraction_bits))
         return builder.bitcast(builder.add(builder.bitcast(series, ints), exponent), floats)
 

@@ -6,7 +6,7 @@ from typing import Any
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from leastloss.kernels.simd import _I32, Typed, _define_operator
+from leastloss.kernels.simd import I32, Typed, define_operator
 
 
 def _greater(builder: Any, a: Any, b: Any) -> Any:
@@ -26,11 +26,11 @@ def largest(_: Any, vector: Any) -> Typed:
     def codegen(_: Any, builder: Any, __: Any, args: Any) -> Any:
         value, n = args[0], vector.lanes
         for bit in range(n.bit_length() - 1):
-            partners = ir.VectorType(_I32, n)([lane ^ (n >> bit + 1) for lane in range(n)])
+            partners = ir.VectorType(I32, n)([lane ^ (n >> bit + 1) for lane in range(n)])
             value = _greater(builder, value, builder.shuffle_vector(value, value, partners))
-        return builder.extract_element(value, _I32(0))
+        return builder.extract_element(value, I32(0))
 
     return vector.dtype(vector), codegen
 
 
-_define_operator(operator.truediv, "fdiv")
+define_operator(operator.truediv, "fdiv")

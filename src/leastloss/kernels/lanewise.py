@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from leastloss.kernels.simd import _I32, Typed, _call, _repeated, _suffix, _vector_address
+from leastloss.kernels.simd import I32, Typed, llvm_call, llvm_suffix, repeated, vector_address
 
 
 @intrinsic
@@ -15,7 +15,7 @@ def inverse_root(_: Any, vector: Any, least: Any) -> Typed:
 
     def codegen(_: Any, builder: Any, __: Any, args: Any) -> Any:
         kind = args[0].type
-        root = _call(builder, f"llvm.sqrt.{_suffix(kind)}", kind, args[0])
+        root = llvm_call(builder, f"llvm.sqrt.{llvm_suffix(kind)}", kind, args[0])
         inverse = builder.fdiv(kind([1.0] * kind.count), root)
         return builder.select(builder.fcmp_ordered(">", *args), inverse, kind(None))
 
@@ -27,7 +27,7 @@ def lanes_above(_: Any, vector: Any, bar: Any) -> Typed:
     """A bit for each lane that is greater than the number `bar`, the first lane lowest."""
 
     def codegen(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        above = builder.fcmp_ordered(">", args[0], _repeated(builder, args[1], vector.lanes))
+        above = builder.fcmp_ordered(">", args[0], repeated(builder, args[1], vector.lanes))
         return builder.zext(builder.bitcast(above, ir.IntType(vector.lanes)), ir.IntType(64))
 
     return types.int64(vector, vector.dtype), codegen
@@ -41,13 +41,13 @@ def transpose(_: Any, like: Any, source: Any, step: Any, start: Any, target: Any
     def codegen(context: Any, builder: Any, _: Any, args: Any) -> None:
         def pointer(kind: Any, array: Any, first: Any, stride: Any, row: int) -> Any:
             index = builder.add(first, builder.mul(stride, stride.type(row)))
-            return _vector_address(context, builder, kind, n, array, index)[0]
+            return vector_address(context, builder, kind, n, array, index)[0]
 
         rows = [
             builder.load(pointer(source, args[1], args[3], args[2], r), align=1) for r in range(n)
         ]
         halves = [
-            ir.VectorType(_I32, n)([first + i // 2 + i % 2 * n for i in range(n)])
+            ir.VectorType(I32, n)([first + i // 2 + i % 2 * n for i in range(n)])
             for first in (0, n // 2)
         ]
         for _round in range(n.bit_length() - 1):  # log₂ n perfect shuffles make a transpose

@@ -30,7 +30,7 @@ NARROW_BYTES = 128 if "+avx512f" in _FEATURES else 64
 WIDE_BYTES = 256 if "+avx512f" in _FEATURES else 64
 """The greatest width at which four accumulators and an operand stay in registers."""
 
-_I32 = ir.IntType(32)
+I32 = ir.IntType(32)
 Typed = tuple[Any, Callable[..., Any]] | None  # an intrinsic's signature and code generator
 
 
@@ -47,12 +47,12 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def _call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
+def llvm_call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
     prototype = ir.FunctionType(returns, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, prototype, name), args)
 
 
-def _suffix(of: Any) -> str:
+def llvm_suffix(of: Any) -> str:
     """How LLVM spells a float or vector type in the name of an intrinsic."""
     if isinstance(of, ir.VectorType):
         return f"v{of.count}{of.element.intrinsic_name}"
@@ -63,7 +63,7 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
 
 
-def _vector_address(context: Any, builder: Any, array: Any, lanes: int, *at: Any) -> Any:
+def vector_address(context: Any, builder: Any, array: Any, lanes: int, *at: Any) -> Any:
     """A pointer to `lanes` of the array's own elements, and their type."""
     stored = context.get_value_type(Vector(array.dtype, lanes))
     return builder.bitcast(_address(context, builder, array, *at), stored.as_pointer()), stored
@@ -76,14 +76,14 @@ def _converted(builder: Any, vector: Any, wanted: Any) -> Any:
     return convert(vector, wanted)
 
 
-def _repeated(builder: Any, value: Any, lanes: int) -> Any:
-    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _I32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_I32, lanes)(None))
+def repeated(builder: Any, value: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(I32, lanes)(None))
 
 
 def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
-    numbers = ir.VectorType(_I32, lanes)(list(range(lanes)))
-    return builder.icmp_signed("<", numbers, _repeated(builder, builder.trunc(count, _I32), lanes))
+    numbers = ir.VectorType(I32, lanes)(list(range(lanes)))
+    return builder.icmp_signed("<", numbers, repeated(builder, builder.trunc(count, I32), lanes))
 
 
 @intrinsic(prefer_literal=True)
@@ -111,7 +111,7 @@ def lanes(_: Any, vector: Any) -> Typed:
 @intrinsic
 def fill(_: Any, like: Any, value: Any) -> Typed:
     """`value` in every lane."""
-    return like(like, like.dtype), lambda _, builder, __, a: _repeated(builder, a[1], like.lanes)
+    return like(like, like.dtype), lambda _, builder, __, a: repeated(builder, a[1], like.lanes)
 
 
 @intrinsic
@@ -139,7 +139,7 @@ def load(_: Any, like: Any, array: Any, index: Any) -> Typed:
     """The vector that starts at `array.flat[index]`."""
 
     def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        pointer, _ = _vector_address(context, builder, array, like.lanes, *args[1:])
+        pointer, _ = vector_address(context, builder, array, like.lanes, *args[1:])
         return _converted(builder, builder.load(pointer, align=1), args[0].type)
 
     return like(like, array, types.intp), codegen
@@ -150,10 +150,10 @@ def load_first(_: Any, like: Any, array: Any, index: Any, count: Any) -> Typed:
     """As `load`, but lanes from `count` on are zero and touch no memory."""
 
     def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        pointer, stored = _vector_address(context, builder, array, like.lanes, *args[1:3])
+        pointer, stored = vector_address(context, builder, array, like.lanes, *args[1:3])
         mask = _first_lanes(builder, args[3], like.lanes)
-        name = f"llvm.masked.load.{_suffix(stored)}.p0"
-        loaded = _call(builder, name, stored, pointer, _I32(1), mask, stored(None))
+        name = f"llvm.masked.load.{llvm_suffix(stored)}.p0"
+        loaded = llvm_call(builder, name, stored, pointer, I32(1), mask, stored(None))
         return _converted(builder, loaded, args[0].type)
 
     return like(like, array, types.intp, types.intp), codegen
@@ -164,7 +164,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Typed:
     """Write `vector` from `array.flat[index]` on."""
 
     def codegen(context: Any, builder: Any, _: Any, args: Any) -> None:
-        pointer, stored = _vector_address(context, builder, array, vector.lanes, *args[:2])
+        pointer, stored = vector_address(context, builder, array, vector.lanes, *args[:2])
         builder.store(_converted(builder, args[2], stored), pointer, align=1)
 
     return types.void(array, types.intp, vector), codegen
@@ -175,11 +175,11 @@ def store_first(_: Any, array: Any, index: Any, vector: Any, count: Any) -> Type
     """As `store`, but only the first `count` lanes."""
 
     def codegen(context: Any, builder: Any, _: Any, args: Any) -> None:
-        pointer, stored = _vector_address(context, builder, array, vector.lanes, *args[:2])
+        pointer, stored = vector_address(context, builder, array, vector.lanes, *args[:2])
         value = _converted(builder, args[2], stored)
         mask = _first_lanes(builder, args[3], vector.lanes)
-        name = f"llvm.masked.store.{_suffix(stored)}.p0"
-        _call(builder, name, ir.VoidType(), value, pointer, _I32(1), mask)
+        name = f"llvm.masked.store.{llvm_suffix(stored)}.p0"
+        llvm_call(builder, name, ir.VoidType(), value, pointer, I32(1), mask)
 
     return types.void(array, types.intp, vector, types.intp), codegen
 
@@ -190,8 +190,10 @@ def prefetch(_: Any, array: Any, index: Any) -> Typed:
 
     def codegen(context: Any, builder: Any, _: Any, args: Any) -> None:
         pointer = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
-        to_read, into_level_two, as_data = _I32(0), _I32(2), _I32(1)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, into_level_two, as_data)
+        to_read, into_level_two, as_data = I32(0), I32(2), I32(1)
+        llvm_call(
+            builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, into_level_two, as_data
+        )
 
     return types.void(array, types.intp), codegen
 
@@ -201,11 +203,11 @@ def transpose(_: Any, like: Any, array: Any, index: Any, step: Any) -> Typed:
     """Transpose in place the square whose rows are the vectors at `index`, `index + step`, …"""
     size, half = like.lanes, like.lanes // 2
     zipped = [lane + side for lane in range(size) for side in (0, size)]
-    picks = [ir.VectorType(_I32, size)(zipped[at : at + size]) for at in (0, size)]
+    picks = [ir.VectorType(I32, size)(zipped[at : at + size]) for at in (0, size)]
 
     def codegen(context: Any, builder: Any, _: Any, args: Any) -> None:
         starts = [builder.add(args[2], builder.mul(args[3], args[3].type(r))) for r in range(size)]
-        pointers = [_vector_address(context, builder, array, size, args[1], at)[0] for at in starts]
+        pointers = [vector_address(context, builder, array, size, args[1], at)[0] for at in starts]
         rows = [builder.load(pointer, align=1) for pointer in pointers]
         for _ in range(half.bit_length()):  # log2(size) perfect shuffles make a transpose
             pairs = zip(rows[:half], rows[half:], strict=True)
@@ -228,7 +230,7 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Typed:
 
 def _lane_by_lane(name: str, *operands: Any) -> Typed:
     def codegen(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return _call(builder, f"{name}.{_suffix(args[0].type)}", args[0].type, *args)
+        return llvm_call(builder, f"{name}.{llvm_suffix(args[0].type)}", args[0].type, *args)
 
     return operands[0](*operands), codegen
 
@@ -258,18 +260,18 @@ def total(_: Any, vector: Any) -> Typed:
     def codegen(_: Any, builder: Any, __: Any, args: Any) -> Any:
         value = args[0]
         while (half := value.type.count // 2) > 0:
-            picks = (ir.VectorType(_I32, half)(list(range(at, at + half))) for at in (0, half))
+            picks = (ir.VectorType(I32, half)(list(range(at, at + half))) for at in (0, half))
             value = builder.fadd(*(builder.shuffle_vector(value, value, pick) for pick in picks))
-        return builder.extract_element(value, _I32(0))
+        return builder.extract_element(value, I32(0))
 
     return vector.dtype(vector), codegen
 
 
-def _define_operator(function: Callable[..., Any], instruction: str) -> None:
+def define_operator(function: Callable[..., Any], instruction: str) -> None:
     type_callable(function)(lambda _: lambda a, b: a if isinstance(a, Vector) and a == b else None)
     lower_builtin(function, Vector, Vector)(lambda _, b, __, args: getattr(b, instruction)(*args))
 
 
-_define_operator(operator.add, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
+define_operator(operator.add, "fadd")
+define_operator(operator.sub, "fsub")
+define_operator(operator.mul, "fmul")

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
+from leastloss.kernels.project import project
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -58,6 +59,12 @@ class Block:
         """Rows of `values` times the roots of their weights."""
         return values if self.weights is None else values * np.sqrt(self.weights)[:, None]
 
+    def times(self, matrix: Floats) -> Floats:
+        product = project(self.X, np.zeros(len(matrix)), matrix)
+        if not np.isfinite(product).all():
+            self.refuse_non_finite()
+        return product
+
     def refuse_non_finite(self) -> None:
         """Name the first NaN or infinity. Call it once a sum has shown that there may be one."""
         for name, values in ("X", self.X), ("y", self.y):
@@ -94,6 +101,10 @@ class Rows(ABC):
     def stack(self, function: Callable[[Block], NDArray[Any]]) -> NDArray[Any]:
         """The answers of a function that gives one for each row, in the rows' order."""
         return np.concatenate(self.reduce(lambda block: [function(block)]))
+
+    def products(self, matrix: Floats, finish: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
+        """`stack` of a function of X @ matrix, which it may overwrite. X must be finite."""
+        return self.stack(lambda block: finish(block.times(matrix)))
 
     def view(
         self,

@@ -72,17 +72,23 @@ class MemoryRows(Rows):
         return reduce_in_order(lambda index: function(self._block(index)), self._n_blocks, merge)
 
     def stack(self, function: Callable[[Block], NDArray[Any]]) -> NDArray[Any]:
-        if self._n_blocks == 1:
-            return function(self._block(0))
-        first = function(self._rows(0, slice(1)))  # shows the shape and the type
-        out = np.empty((self.n_rows, *first.shape[1:]), first.dtype)
+        return self._stack(lambda rows: function(self._rows(rows.start, rows)), self._n_blocks)
 
-        def write(block: Block) -> int:
-            out[block.start : block.start + len(block)] = function(block)
-            return 0
+    def products(self, matrix: Floats, finish: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
+        """Sparse rows and whole columns are multiplied as they lie, faster than they are copied."""
+        X: Any = self._X
+        by_columns = not isinstance(X, np.ndarray) or (X.flags.f_contiguous and X.shape[1] > 1)
+        if not (issparse(X) or (by_columns and self._n_blocks > 1)):
+            return super().products(matrix, finish)
 
-        self.reduce(write)
-        return out
+        def of_rows(rows: slice) -> NDArray[Any]:
+            with np.errstate(all="ignore"):
+                product = X[rows] @ matrix
+            if not np.isfinite(product).all():
+                self._rows(rows.start, rows).refuse_non_finite()
+            return finish(product)
+
+        return self._stack(of_rows, 1 if issparse(X) else self._n_blocks)
 
     def cache(self, build: Callable[[Block], S], least_rows: int = 1) -> Cache[S]:
         if issparse(self._X) and self.n_rows * self.n_columns > _MOST_KEPT_DENSE:
@@ -95,6 +101,21 @@ class MemoryRows(Rows):
         require_room(len(numbers) * self.n_columns)
         every_row = len(numbers) == self.n_rows  # needs no copy
         return self._rows(0, slice(None) if every_row else numbers)
+
+    def _stack(self, answers: Callable[[slice], NDArray[Any]], n_parts: int) -> NDArray[Any]:
+        n = self.n_rows
+        if n_parts == 1:
+            return answers(slice(0, n))
+        first = answers(slice(0, 1))  # shows the shape and the type
+        out = np.empty((n, *first.shape[1:]), first.dtype)
+
+        def write(index: int) -> int:
+            rows = slice(n * index // n_parts, n * (index + 1) // n_parts)
+            out[rows] = answers(rows)
+            return 0
+
+        reduce_in_order(write, n_parts, operator.add)
+        return out
 
     def _block(self, index: int) -> Block:
         start, stop = (self.n_rows * i // self._n_blocks for i in (index, index + 1))
