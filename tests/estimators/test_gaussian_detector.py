@@ -178,7 +178,7 @@ def test_a_planted_cell_is_named_with_a_range_around_its_true_value(r):
     model = GaussianDetector().fit(np.exp(Z[200:] / 2))
     top = model.explain(np.exp(Z[:200] / 2)).group_by("row", maintain_order=True).first()
     assert top["column"].to_list() == [f"x{j}" for j in columns]
-    assert ((top["low"] < true) & (top["high"] > true)).mean() > 0.9
+    assert ((top["low"].to_numpy() < true) & (top["high"].to_numpy() > true)).mean() > 0.9
 
 
 def test_expectations_are_the_regression_on_the_other_columns(r):

@@ -78,7 +78,7 @@ class LogisticRegression(LinearClassifier):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit labels of any type."""
-        if not np.array_equal(self.C, np.inf):
+        if not (isinstance(self.C, float | np.floating) and np.isposinf(self.C)):
             require_number("C", self.C, above=0)
         rows, start = self._rows(X, y, sample_weight)
         n_classes, has_intercept = len(self.classes_), bool(self.fit_intercept)
