@@ -25,6 +25,7 @@ def _versions():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extra = project["optional-dependencies"]["bench"]
     peers = [re.match(r"[\w.-]+", line)[0] for line in extra]
+    peers = [name for name in peers if name not in ("leastloss", "setuptools")]
     for name in ["leastloss", "numpy", "scipy", "numba", "polars", "scikit-learn", *peers]:
         with suppress(PackageNotFoundError):
             yield f"{name} {version(name)}"

@@ -60,7 +60,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         require_choice("whiten", self.whiten, (True, False))
         require_choice("svd_solver", self.svd_solver, (*SOLVERS, "arpack"))
         solver = "randomized" if self.svd_solver == "arpack" else self.svd_solver
-        seed = seed_from(0 if self.random_state is None else self.random_state)
+        seed = 0 if self.random_state is None else seed_from(self.random_state)
         rows = inputs.rows(self, X, fitting=True)
         most = min(rows.n_rows, rows.n_columns)
         with serial_blas():
