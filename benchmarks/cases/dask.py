@@ -4,7 +4,6 @@ dask-ml is slow, so each case runs it once, with the quicker of two of its solve
 L-BFGS or Newton for the linear models, and the randomized or the full SVD for PCA.
 """
 
-import logging
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
@@ -16,6 +15,7 @@ from scipy.spatial.distance import cdist
 
 import leastloss
 from benchmarks.case import Case, Contest, Peer
+from leastloss.rows.dask import local_cluster
 
 N_ROWS, N_COLUMNS, N_PARTITIONS = 20_000_000, 20, 20
 SLOPES = np.linspace(-0.5, 0.5, N_COLUMNS)
@@ -25,17 +25,7 @@ K, STEPS = 8, 10
 @contextmanager
 def on_two_workers(data, ours, peers, module, score):
     """`ours` makes an estimator. `peers` has the class and parameters of each of dask-ml's."""
-    with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
+    with local_cluster(2, 1) as cluster, distributed.Client(cluster) as client:
 
         def held(n, n_partitions):
             random = da.random.default_rng(0)

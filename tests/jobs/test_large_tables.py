@@ -50,9 +50,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def scheduler():
-    distributed = pytest.importorskip("distributed")
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+    with pytest.importorskip("leastloss.rows.dask").local_cluster(2, 1) as cluster:
         yield cluster.scheduler_address
 
 

@@ -1,6 +1,5 @@
 """Memory, a stream and Dask's worker processes give the same model."""
 
-import logging
 import os
 import pickle
 import signal
@@ -26,7 +25,7 @@ import leastloss as ll
 from benchmarks.traffic import Meter, metered_rows
 from leastloss.errors import InputError
 from leastloss.estimators import inputs
-from leastloss.rows.dask import on_cluster
+from leastloss.rows.dask import local_cluster, on_cluster
 from leastloss.rows.parts import Part, PartRows
 from leastloss.rows.stream import stream
 from leastloss.rows.threads import thread_count
@@ -37,17 +36,7 @@ CUTS = [slice(*ends) for ends in pairwise([0, 0, 1, 700, 700, 4100, 5600, N])]
 
 @pytest.fixture(scope="module", autouse=True)
 def client():
-    with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=2,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
+    with local_cluster(2, 2) as cluster, distributed.Client(cluster) as client:
         yield client
 
 

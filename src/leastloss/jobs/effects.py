@@ -7,8 +7,14 @@ import polars as pl
 
 from leastloss.arrays import Floats, Ints
 from leastloss.jobs.exhibits import finite
-from leastloss.tables.features import Design
+from leastloss.tables.features import Columns, Design
 from leastloss.views.summary import Cell, Estimate, Grid, Heading, Style
+
+
+def spreads_of(design: Design, columns: Columns) -> Floats:
+    """Each term's standard deviation, from evenly spaced rows if there are many."""
+    some = columns.take(np.arange(0, columns.n_rows, 1 + columns.n_rows // 50_000))
+    return design.matrix(some).std(axis=0)
 
 
 def strongest(design: Design, terms: pl.DataFrame, spreads: Floats, count: int) -> Ints:

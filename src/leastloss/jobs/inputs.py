@@ -7,7 +7,9 @@ import numpy as np
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
 from leastloss.jobs.source import Spread
-from leastloss.tables.features import Formula
+from leastloss.tables.features import Columns, Design, Formula, prepare
+from leastloss.tables.features.design import squarable
+from leastloss.tables.features.taming import fenced
 from leastloss.tables.table import Table
 
 Names = str | Sequence[str] | None
@@ -40,6 +42,16 @@ def read_formula(table: Table, text: str, ignore: Names, taken: Collection[str])
             raise
         unnamed = [name for name in taken if name not in text]  # it may name one of them
         return Formula.parse(text, feature_names(table, None, ignore, unnamed))
+
+
+def learn_design(
+    columns: Columns, formula: Formula | None, tame: bool, keep: Collection[str]
+) -> Design:
+    """Exactly the formula's terms if there is one, and otherwise the columns prepared."""
+    if formula:
+        return squarable(formula.learn(columns))
+    design = squarable(prepare(columns, tame=tame, keep=keep))
+    return fenced(design) if tame else design
 
 
 def finite_numbers(table: Table, name: str) -> Floats:

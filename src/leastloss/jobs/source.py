@@ -79,7 +79,7 @@ class Source:
             yield Spread(self, pieces, cells, seed)
 
     def whole(self) -> Table:
-        if self.files in ([], [Path(str(self.table)) if self.files else None]):
+        if not self.files or self.files == [Path(self.table)]:
             return read_table(self.table, self.reading)
         with self._pieces() as pieces:
             each = [Cells.of(piece) for piece in pieces]
@@ -138,10 +138,10 @@ class Spread(Digest):
         self, source: Source, pieces: list[Piece], cells: "Parts[Cells]", seed: int
     ) -> None:
         if all(isinstance(piece, ParquetPiece) for piece in pieces):
-            shapes = [(piece.n_rows, 1) for piece in pieces]
+            sizes = [piece.n_rows for piece in pieces]
         else:
-            shapes = cells.reduce(lambda part, _: [part.frame.shape], operator.add)
-        starts = list(itertools.accumulate((n_rows for n_rows, _ in shapes), initial=0))
+            sizes = cells.reduce(lambda part, _: [len(part.frame)], operator.add)
+        starts = list(itertools.accumulate(sizes, initial=0))
         if not starts[-1]:
             raise InputError(f"There are no rows of data in {source.name}.")
         row_size = sum(map(unpacked_size, source.files)) / starts[-1]

@@ -30,23 +30,28 @@ _PATIENCE = 5  # seconds
 _SMALL = 1 << 16  # bytes of a function: a larger one goes to each worker, and not to each task
 
 
+def local_cluster(workers: int, threads_each: int) -> Any:
+    """Worker processes started here, which listen on loopback only."""
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=threads_each,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+
+
 @contextmanager
 def on_cluster(
     values: Sequence[V], scheduler: str | None, workers: int | None
 ) -> Iterator["DaskParts[V]"]:
-    """On a running scheduler, or on worker processes started here that listen on loopback only."""
+    """On a running scheduler, or on a `local_cluster`."""
     with ExitStack() as stack:
         address: Any = scheduler
         if workers is not None:
-            address = distributed.LocalCluster(
-                n_workers=workers,
-                threads_per_worker=max(thread_count() // workers, 1),
-                host="127.0.0.1",
-                dashboard_address="127.0.0.1:0",
-                scheduler_kwargs={"dashboard": False},
-                silence_logs=logging.CRITICAL,
-            )
-            stack.enter_context(address)
+            cluster = local_cluster(workers, max(thread_count() // workers, 1))
+            address = stack.enter_context(cluster)
         try:
             client = stack.enter_context(distributed.Client(address, timeout=_PATIENCE))
         except (OSError, ValueError) as error:

@@ -38,8 +38,7 @@ class Odds:
         cls, task: Task, design: Design, candidate: Candidate, population: Population | None = None
     ) -> "Odds":
         rows, steps = scaled_rows(task, design, population), steps_of(design)
-        some = task.columns.take(np.arange(0, len(task), 1 + len(task) // 50_000))
-        spreads = design.matrix(some).std(axis=0)
+        spreads = effects.spreads_of(design, task.columns)
         estimator = LogisticRegression(C=candidate.C, fit_intercept=design.intercept)
         with warnings.catch_warnings(action="ignore", category=SeparationWarning):
             estimator.fit(rows)

@@ -11,9 +11,7 @@ from leastloss.jobs import inputs
 from leastloss.jobs.classify.labels import Classes, read_classes
 from leastloss.jobs.population import Observed, Population, n_typical
 from leastloss.jobs.validation import N_FOLDS
-from leastloss.tables.features import Columns, Design, Formula, prepare
-from leastloss.tables.features.design import squarable
-from leastloss.tables.features.taming import fenced
+from leastloss.tables.features import Columns, Design, Formula
 from leastloss.tables.table import Table
 
 
@@ -85,10 +83,7 @@ class Task:
         return replace(sample, weights=(self.totals / quotas)[sample.y]), rows
 
     def design(self, tame: bool) -> Design:
-        if self.formula:
-            return squarable(self.formula.learn(self.columns))
-        design = squarable(prepare(self.columns, tame=tame, keep=self.keep))
-        return fenced(design) if tame else design
+        return inputs.learn_design(self.columns, self.formula, tame, self.keep)
 
     def mean(self, values: Floats | Mask) -> Floats:
         """Over the rows, which are the last axis."""

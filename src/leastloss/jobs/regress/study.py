@@ -13,6 +13,7 @@ from leastloss.arrays import Floats, Mask
 from leastloss.errors import InputError
 from leastloss.estimators.by_loss import constant_for
 from leastloss.estimators.terms import terms_frame
+from leastloss.jobs.effects import spreads_of
 from leastloss.jobs.population import Population, n_typical
 from leastloss.jobs.regress import intervals
 from leastloss.jobs.regress.candidates import (
@@ -70,8 +71,7 @@ class Solution:
             terms = terms_frame(names, estimates, np.full_like(estimates, np.nan), np.nan, LEVEL)
         else:
             terms = estimator.terms(LEVEL).head(len(names)).with_columns(term=pl.Series(names))
-        some = task.columns.take(np.arange(0, len(task), 1 + len(task) // MOST_TO_VALIDATE))
-        return cls(model, estimator, terms, design.matrix(some).std(axis=0), warnings)
+        return cls(model, estimator, terms, spreads_of(design, task.columns), warnings)
 
 
 @dataclass(frozen=True)

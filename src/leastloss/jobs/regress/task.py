@@ -13,10 +13,8 @@ from leastloss.jobs.population import Observed
 from leastloss.rows.base import Rows, part_of
 from leastloss.rows.memory import MemoryRows
 from leastloss.solvers.losses import Loss
-from leastloss.tables.features import Columns, Design, Formula, prepare
-from leastloss.tables.features.design import squarable
+from leastloss.tables.features import Columns, Design, Formula
 from leastloss.tables.features.statistics import is_constant
-from leastloss.tables.features.taming import fenced
 from leastloss.tables.table import Kind, Table
 
 
@@ -45,10 +43,7 @@ class Task:
         )
 
     def design(self, tame: bool) -> Design:
-        if self.formula:
-            return squarable(self.formula.learn(self.columns))
-        design = squarable(prepare(self.columns, tame=tame, keep=self.keep))
-        return fenced(design) if tame else design
+        return inputs.learn_design(self.columns, self.formula, tame, self.keep)
 
     def rows(self, design: Design, *, clustered: bool = False) -> Rows:
         keys = cluster_keys(self.clusters, len(self)) if clustered else None
