@@ -56,3 +56,17 @@ def test_products_are_the_same_in_every_layout_and_name_a_gap(form):
     X[69_000, 3] = np.nan
     with pytest.raises(InputError, match="row 69000, column 3"):
         MemoryRows(form(X)).products(matrix, np.negative)
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_stored_blocks_multiply_from_both_sides_and_lose_nothing_to_a_far_column(form):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(90_000, 9)) * (rng.random((90_000, 9)) < 0.3)
+    X[:, 4] += 1e12
+    matrix, origin, y = rng.normal(size=(9, 2)), X.mean(axis=0), rng.random((90_000, 2))
+    rows = MemoryRows(form(X), y).as_stored()
+    assert rows.reduce(lambda block: {type(block.X)}, set.union) == {type(form(X))}
+    found = rows.stack(lambda block: block.times(matrix, origin))
+    np.testing.assert_allclose(found, (X - origin) @ matrix, atol=1e-12)
+    found = rows.reduce(lambda block: block.transposed_times(block.y))
+    np.testing.assert_allclose(found, X.T @ y, 1e-10)

@@ -38,16 +38,26 @@ def dot(X: Floats, origin: Floats, vector: Floats) -> Floats:
     return out
 
 
-def project(X: Floats, origin: Floats, matrix: Floats, level: Floats | None = None) -> Floats:
-    """(X − origin) @ matrix + level, in float64. A row's result does not depend on the others."""
+def project(
+    X: Floats,
+    origin: Floats,
+    matrix: Floats,
+    level: Floats | None = None,
+    out: Floats | None = None,
+) -> Floats:
+    """(X − origin) @ matrix + level, in float64. A row's result does not depend on the others.
+
+    `out` is in C order, and may be float32.
+    """
     d, k = matrix.shape
-    if k == 1:
-        column = dot(X, origin, matrix[:, 0])[:, None]
-        return column if level is None else np.add(column, level, out=column)
+    out = np.empty((len(X), k)) if out is None else out
+    if k == 1 and out.dtype == np.float64:
+        _dot(given(X), given(origin), given(matrix[:, 0]), out[:, 0])
+        return out if level is None else np.add(out, level, out=out)
     if level is not None:  # a tile's rows end in 1
         matrix = np.concatenate([matrix, level[None]])
-    panels, out = in_panels(matrix), np.empty((len(X), k))
-    _project(given(X), NO_TARGETS, or_unweighted(None), given(origin), panels, new_tile(d + 1), out)
+    panels, tile = in_panels(matrix), new_tile(d + 1)
+    _project(given(X), NO_TARGETS, or_unweighted(None), given(origin), panels, tile, out)
     return out
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
 from leastloss.kernels.project import project
+from leastloss.rows.sparse import shifted_times
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -28,13 +29,13 @@ class Block:
     """Consecutive rows. There is at least one, except in what `select` returns."""
 
     start: int  # the number of its first row among all rows
-    X: Floats  # (n, d), C order, float32 or float64
+    X: Floats  # (n, d), C order, float32 or float64; CSR only from `Rows.as_stored`
     y: Floats  # (n, targets), float64; there may be no targets
     weights: Floats | None = None
     groups: Ints | None = None  # (n, ways): the clusters that each row belongs to
 
     def __len__(self) -> int:
-        return len(self.X)
+        return self.X.shape[0]
 
     def select(self, which: Mask | Ints | slice) -> "Block":
         weights, groups = part_of(self.weights, which), part_of(self.groups, which)
@@ -59,16 +60,21 @@ class Block:
         """Rows of `values` times the roots of their weights."""
         return values if self.weights is None else values * np.sqrt(self.weights)[:, None]
 
-    def times(self, matrix: Floats) -> Floats:
-        product = project(self.X, np.zeros(len(matrix)), matrix)
-        if not np.isfinite(product).all():
-            self.refuse_non_finite()
-        return product
+    def times(self, matrix: Floats, origin: Floats | None = None) -> Floats:
+        """(X − origin) @ matrix, in float64."""
+        origin = np.zeros(len(matrix)) if origin is None else origin
+        if isinstance(self.X, np.ndarray):
+            return project(self.X, origin, matrix)
+        return shifted_times(self.X, origin, matrix)
+
+    def transposed_times(self, matrix: Floats) -> Floats:
+        """X' @ matrix, in float64."""
+        return self.X.T @ matrix
 
     def refuse_non_finite(self) -> None:
         """Name the first NaN or infinity. Call it once a sum has shown that there may be one."""
         for name, values in ("X", self.X), ("y", self.y):
-            for row, column in np.argwhere(~np.isfinite(values))[:1]:
+            for row, column in _non_finite(values)[:1]:
                 found = "NaN" if np.isnan(values[row, column]) else "infinity"
                 raise InputError(
                     f"Input {name} contains {found} in row {self.start + row}, column {column}. "
@@ -89,6 +95,8 @@ class Rows(ABC):
     has_groups = False
     names: Sequence[str] | None = None
 
+    is_sparse = False  # whether `as_stored` gives CSR blocks
+
     @abstractmethod
     def reduce(
         self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add
@@ -104,7 +112,25 @@ class Rows(ABC):
 
     def products(self, matrix: Floats, finish: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
         """`stack` of a function of X @ matrix, which it may overwrite. X must be finite."""
-        return self.stack(lambda block: finish(block.times(matrix)))
+
+        def of_block(block: Block) -> NDArray[Any]:
+            product = block.times(matrix)
+            if not np.isfinite(product).all():
+                block.refuse_non_finite()
+            return finish(product)
+
+        return self.as_stored().stack(of_block)
+
+    def as_stored(self) -> "Rows":
+        """The same rows, in blocks that stay sparse if X is. Take any `view` after this.
+
+        Multiply such a block through its `times` and `transposed_times`.
+        """
+        return self
+
+    def whole(self) -> Block | None:
+        """One block with all of X as it lies, of any layout or type, if that is in memory."""
+        return None
 
     def view(
         self,
@@ -189,6 +215,13 @@ class _View(Rows):
     def cache(self, build: Callable[[Block], S], least_rows: int = 1) -> Cache[S]:
         change = self._change
         return self._rows.cache(lambda block: build(change(block)), least_rows)
+
+
+def _non_finite(values: Any) -> Ints:
+    """Their rows and columns, in order."""
+    if isinstance(values, np.ndarray):
+        return np.argwhere(~np.isfinite(values))
+    return np.transpose(values.tocoo().coords)[~np.isfinite(values.data)]
 
 
 def require_room(numbers: int) -> None:

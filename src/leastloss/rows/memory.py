@@ -13,6 +13,7 @@ from scipy.sparse import issparse
 from leastloss.arrays import Floats, Ints
 from leastloss.kernels.layout import row_major
 from leastloss.rows.base import Block, Cache, Rows, part_of, require_room
+from leastloss.rows.sparse import canonical, row_range
 from leastloss.rows.threads import reduce_in_order
 
 S = TypeVar("S")
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 _BLOCKS = 32  # aimed for: enough to share out evenly, and for each one's scratch space to be small
 _LEAST_NUMBERS, _MOST_NUMBERS = 1 << 18, 1 << 20  # in a block
+_SPARSE_BLOCKS, _LEAST_STORED = 8, 1 << 17  # the same for blocks that stay sparse
 _MOST_KEPT_DENSE = 1 << 27  # numbers: a larger sparse matrix is made dense anew in every pass
 
 
@@ -55,7 +57,9 @@ class MemoryRows(Rows):
         groups: Ints | None = None,
     ) -> None:
         self.n_rows, self.n_columns = n, d = X.shape
-        self._X, self._weights, self._groups = X, weights, groups
+        self._X: Any = X
+        self._weights, self._groups = weights, groups
+        self.is_sparse, self._stays_sparse = issparse(X), False
         self._y = np.empty((n, 0)) if y is None else y.reshape(n, -1)
         self.n_targets, self.has_groups = self._y.shape[1], groups is not None
         numbers = min(max(n * d // _BLOCKS, _LEAST_NUMBERS), _MOST_NUMBERS)
@@ -75,10 +79,10 @@ class MemoryRows(Rows):
         return self._stack(lambda rows: function(self._rows(rows.start, rows)), self._n_blocks)
 
     def products(self, matrix: Floats, finish: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
-        """Sparse rows and whole columns are multiplied as they lie, faster than they are copied."""
-        X: Any = self._X
+        """Whole columns are multiplied as they lie, faster than they are copied."""
+        X = self._X
         by_columns = not isinstance(X, np.ndarray) or (X.flags.f_contiguous and X.shape[1] > 1)
-        if not (issparse(X) or (by_columns and self._n_blocks > 1)):
+        if self.is_sparse or not by_columns or self._n_blocks == 1:
             return super().products(matrix, finish)
 
         def of_rows(rows: slice) -> NDArray[Any]:
@@ -88,10 +92,24 @@ class MemoryRows(Rows):
                 self._rows(rows.start, rows).refuse_non_finite()
             return finish(product)
 
-        return self._stack(of_rows, 1 if issparse(X) else self._n_blocks)
+        return self._stack(of_rows, self._n_blocks)
+
+    def as_stored(self) -> Rows:
+        if not self.is_sparse:
+            return self
+        stored = copy.copy(self)
+        stored._stays_sparse = True
+        n_blocks = self._X.nnz // max(_LEAST_STORED, self.n_columns)
+        stored._n_blocks = max(min(n_blocks, _SPARSE_BLOCKS, self.n_rows), 1)
+        return stored
+
+    def whole(self) -> Block:
+        X = canonical(self._X) if self.is_sparse else self._X
+        return Block(0, X, np.ascontiguousarray(self._y, np.float64), self._weights, self._groups)
 
     def cache(self, build: Callable[[Block], S], least_rows: int = 1) -> Cache[S]:
-        if issparse(self._X) and self.n_rows * self.n_columns > _MOST_KEPT_DENSE:
+        is_expanded = self.is_sparse and not self._stays_sparse
+        if is_expanded and self.n_rows * self.n_columns > _MOST_KEPT_DENSE:
             return Cache(self, build)
         recut = copy.copy(self)
         recut._n_blocks = min(self._n_blocks, max(self.n_rows // least_rows, 1))
@@ -122,14 +140,18 @@ class MemoryRows(Rows):
         return self._rows(start, slice(start, stop))
 
     def _rows(self, start: int, rows: slice | Ints) -> Block:
-        X, weights, groups = (
-            self._X[rows],
-            part_of(self._weights, rows),
-            part_of(self._groups, rows),
-        )
-        dense = X if isinstance(X, np.ndarray) else X.toarray()
         y = np.ascontiguousarray(self._y[rows], np.float64)
-        return Block(start, row_major(dense), y, weights, groups)
+        weights, groups = part_of(self._weights, rows), part_of(self._groups, rows)
+        return Block(start, self._matrix(rows), y, weights, groups)
+
+    def _matrix(self, rows: slice | Ints) -> Floats:
+        if not self.is_sparse:
+            return row_major(self._X[rows])
+        if isinstance(rows, slice):
+            X = row_range(self._X, *rows.indices(self.n_rows)[:2])
+        else:
+            X = self._X[rows]
+        return X if self._stays_sparse else row_major(X.toarray())
 
 
 class _KeptStates(Cache[S]):
