@@ -11,6 +11,8 @@ import polars as pl
 from leastloss.arrays import Ints
 from leastloss.errors import InputError
 
+_FEW = 1000  # ids: up to here, looking each one up is quicker than finding the distinct ones
+
 
 class Ids:
     """Distinct ids, numbered from 0. Whatever is missing or unknown has the number −1."""
@@ -25,36 +27,44 @@ class Ids:
     def of(cls, column: pl.Series) -> tuple[Self, Ints]:
         """A column's ids and each row's number, which depends on neither row order nor type."""
         distinct, codes = _factorised(column)
-        text = pl.DataFrame({"text": _spelt(distinct)})
-        order = text.select(pl.arg_sort_by(pl.col("text").str.len_bytes(), "text")).to_series()
+        order = _in_order(distinct)
         numbers = np.full(len(order) + 1, -1, np.int32)
-        numbers[order.to_numpy()] = np.arange(len(order))
-        return cls(distinct.gather(order)), numbers.take(codes)
+        numbers[order] = np.arange(len(order))
+        return cls(distinct[order]), numbers.take(codes)
 
     def find(self, column: pl.Series) -> Ints:
-        distinct, codes = _factorised(column)
-        numbers = [self._numbers.get(text, -1) for text in _spelt(distinct).to_list()]
-        return np.array([*numbers, -1], np.int32).take(codes)
+        distinct, codes = _factorised(column) if len(column) > _FEW else (column, None)
+        number = self._numbers.get
+        numbers = np.array([number(text, -1) for text in _spelt(distinct).to_list()], np.int32)
+        return numbers if codes is None else np.append(numbers, np.int32(-1)).take(codes)
 
     def named(self, numbers: Ints) -> pl.Series:
         """The ids with these numbers, and null for −1."""
-        return self.labels.extend_constant(None, 1).gather(numbers)
+        return self._then_null[numbers]
 
     def including(self, column: pl.Series) -> "Ids":
         """With any new ids at the end, so that no number changes."""
-        new, labels = Ids.of(column.filter(self.find(column) < 0))[0].labels, self.labels
+        new, labels = column[np.flatnonzero(self.find(column) < 0)].drop_nulls(), self.labels
         if new.is_empty():
             return self
-        if new.dtype.is_integer() and labels.dtype.is_integer():
+        new = Ids.of(new)[0].labels if len(new) > 1 else new
+        if new.dtype == labels.dtype:
+            longer = Ids(pl.concat([labels, new]))
+        elif new.dtype.is_integer() and labels.dtype.is_integer():
             frames = [part.to_frame("id") for part in (labels, new)]
-            return Ids(pl.concat(frames, how="vertical_relaxed").to_series())
-        return Ids(
-            pl.concat([labels, new] if new.dtype == labels.dtype else [_spelt(labels), _spelt(new)])
-        )
+            longer = Ids(pl.concat(frames, how="vertical_relaxed").to_series())
+        else:
+            longer = Ids(pl.concat([_spelt(labels), _spelt(new)]))
+        longer._numbers = self._numbers | _numbered(new, len(labels))
+        return longer
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        return {text: number for number, text in enumerate(_spelt(self.labels).to_list())}
+        return _numbered(self.labels, 0)
+
+    @cached_property
+    def _then_null(self) -> pl.Series:
+        return self.labels.extend_constant(None, 1).rechunk()
 
 
 def id_column(values: Any) -> pl.Series:
@@ -63,14 +73,15 @@ def id_column(values: Any) -> pl.Series:
         values.dtype.is_nested() or values.dtype == pl.Object
     ):
         column = values
+    elif isinstance(values, str | bytes | tuple) or not isinstance(values, Iterable):
+        column = _from_objects([values])
+    elif _is_numeric(values):
+        column = pl.Series(np.asanyarray(values))
+    elif nw.dependencies.is_into_series(values):
+        series = nw.from_native(values, series_only=True)
+        return id_column(series.to_list() if series.is_null().any() else series.to_numpy())
     else:
-        if nw.dependencies.is_into_series(values):
-            series = nw.from_native(values, series_only=True)
-            values = series.to_list() if series.is_null().any() else series.to_numpy()
-        if isinstance(values, str | bytes | tuple) or not isinstance(values, Iterable):
-            values = [values]
-        plain = isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "iuf"
-        column = pl.Series(values) if plain else _from_objects(list(values))
+        column = _from_objects(list(values))
     if column.dtype.is_float():
         column = column.fill_nan(None)
         return (
@@ -103,6 +114,11 @@ def columns_of(table: Any, name: str) -> list[Any]:
     )
 
 
+def _is_numeric(values: Any) -> bool:
+    dtype = getattr(values, "dtype", None)
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf" and values.ndim == 1
+
+
 def _from_objects(values: list[Any]) -> pl.Series:
     if set(map(type, values)) != {str}:
         values = list(map(_plain, values))
@@ -130,7 +146,22 @@ def _spelt(ids: pl.Series) -> pl.Series:
     """As text, the way Python writes each one."""
     if ids.dtype.is_integer() or ids.dtype == pl.String:
         return ids.cast(pl.String)
-    return pl.Series([str(_plain(value)) for value in ids.to_list()], dtype=pl.String)
+    texts = [value if value is None else str(_plain(value)) for value in ids.to_list()]
+    return pl.Series(texts, dtype=pl.String)
+
+
+def _in_order(ids: pl.Series) -> Ints:
+    """By the length of their spelling and then by its letters, which for counts is by size."""
+    if ids.dtype.is_integer() and (ids >= 0).all():
+        return ids.arg_sort().to_numpy()
+    text = pl.DataFrame({"text": _spelt(ids)})
+    return (
+        text.select(pl.arg_sort_by(pl.col("text").str.len_bytes(), "text")).to_series().to_numpy()
+    )
+
+
+def _numbered(ids: pl.Series, first: int) -> dict[str, int]:
+    return {text: number for number, text in enumerate(_spelt(ids).to_list(), first)}
 
 
 def _factorised(column: pl.Series) -> tuple[pl.Series, Ints]:

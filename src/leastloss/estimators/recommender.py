@@ -61,15 +61,14 @@ class Recommender(BaseEstimator):
         asked = history.users.labels if users is None else id_column(users)
         numbers = np.arange(len(asked)) if users is None else history.users.find(asked)
         picks = history.recommend(factors, numbers, n)
-        return pl.DataFrame(
-            {
-                "user": asked.gather(picks.asked),
-                "rank": picks.ranks,
-                "item": history.items.named(picks.items),
-                "score": factors.predict(numbers[picks.asked], picks.items),
-                "because": history.items.named(picks.beside),
-                "fallback": numbers[picks.asked] < 0,
-            }
+        owners = numbers[picks.asked]
+        return _frame(
+            user=asked[picks.asked],
+            rank=picks.ranks,
+            item=history.items.named(picks.items),
+            score=factors.predict(owners, picks.items),
+            because=history.items.named(picks.beside),
+            fallback=owners < 0,
         )
 
     def similar_items(self, items: Any = None, n: int = 10) -> pl.DataFrame:
@@ -83,15 +82,12 @@ class Recommender(BaseEstimator):
         asked = history.items.labels if items is None else id_column(items)
         numbers = history.items.find(asked)
         picks = history.similar(self._fit.factors, numbers, n)
-        return pl.DataFrame(
-            {
-                "item": asked.gather(picks.asked),
-                "rank": picks.ranks,
-                "similar": history.items.named(picks.items),
-                "similarity": picks.beside.astype(np.float64),
-                "fallback": numbers[picks.asked] < 0,
-            },
-            nan_to_null=True,
+        return _frame(
+            item=asked[picks.asked],
+            rank=picks.ranks,
+            similar=history.items.named(picks.items),
+            similarity=pl.Series(picks.beside.astype(np.float64), nan_to_null=True),
+            fallback=numbers[picks.asked] < 0,
         )
 
     def add_user(self, user: Any, items: Any, y: Any = None) -> Self:
@@ -103,7 +99,7 @@ class Recommender(BaseEstimator):
         if name.has_nulls() or history.users.find(name)[0] >= 0:
             raise InputError(f"add_user needs a new id, and {user!r} is missing or already known.")
         numbers = history.items.find(column)
-        known = pl.Series(numbers).set(pl.Series(numbers < 0), None)
+        known = pl.Series(np.where(numbers < 0, np.nan, numbers), nan_to_null=True)
         values, usable = self._usable(y if y is None else np.atleast_1d(y), known)
         if not usable.any():
             raise InputError(f"{user!r} has no value for any item that the model knows.")
@@ -264,7 +260,8 @@ class Recommender(BaseEstimator):
         values = self._values(y, len(ids[0]))
         usable = ~np.isnan(values)
         for column in ids:
-            usable &= column.is_not_null().to_numpy()
+            if column.has_nulls():
+                usable &= column.is_not_null().to_numpy()
         return values if usable.all() else values[usable], usable
 
 
@@ -310,6 +307,15 @@ class RatingsRecommender(RegressorMixin, Recommender):
 
     def _scaled(self, values: Floats, scale: Scale) -> Floats:
         return scale.standardised(values)
+
+
+def _frame(**columns: Any) -> pl.DataFrame:
+    return pl.DataFrame(
+        [
+            column.alias(name) if isinstance(column, pl.Series) else pl.Series(name, column)
+            for name, column in columns.items()
+        ]
+    )
 
 
 def _warn_of_gaps(n_used: int, n_read: int, stacklevel: int) -> None:

@@ -20,7 +20,8 @@ class Lists:
 
     @classmethod
     def of(cls, counts: Ints, columns: Ints, values: Floats) -> Self:
-        pointers = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+        pointers = np.zeros(len(counts) + 1, np.int64)
+        np.add.accumulate(counts, dtype=np.int64, out=pointers[1:])
         return cls(pointers, columns.astype(np.int32, copy=False), single(values))
 
     def __len__(self) -> int:
@@ -28,7 +29,7 @@ class Lists:
 
     @property
     def counts(self) -> Ints:
-        return np.diff(self.pointers)
+        return self.pointers[1:] - self.pointers[:-1]
 
     @property
     def rows(self) -> slice:
@@ -57,7 +58,7 @@ class Lists:
         """These rows, with an empty one for −1."""
         starts = self.pointers[rows]
         counts = np.where(rows < 0, 0, self.pointers[rows + 1] - starts)
-        entries = np.repeat(starts - (np.cumsum(counts) - counts), counts)
+        entries = (starts + counts - counts.cumsum()).repeat(counts)
         entries += np.arange(len(entries))
         return Lists.of(counts, self.columns[entries], self.values[entries])
 
@@ -68,8 +69,11 @@ class Lists:
         return Lists(pointers, self.columns[entries], self.values[entries], self.start)
 
     def followed_by(self, other: "Lists") -> "Lists":
-        parts = zip(*((p.counts, p.columns, p.values) for p in (self, other)), strict=True)
-        return Lists.of(*map(np.concatenate, parts))
+        return Lists(
+            np.concatenate([self.pointers, self.pointers[-1] + other.pointers[1:]]),
+            np.concatenate([self.columns, other.columns]),
+            np.concatenate([self.values, other.values]),
+        )
 
 
 def single(values: Any) -> Floats:

@@ -4,19 +4,19 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from leastloss.arrays import Floats, Ints
-from leastloss.kernels.jit import given, kernel
+from leastloss.kernels.distances import pack_lanes, tile_shape
+from leastloss.kernels.jit import given, inlined, kernel
 from leastloss.kernels.lanewise import lanes_above
 from leastloss.kernels.lists import Lists, single
 from leastloss.kernels.simd import (
-    LINE_BYTES,
     NARROW_BYTES,
+    fill,
     fma,
     item,
-    lanes,
-    load_first,
+    load,
     put,
     store,
-    total,
+    where_less,
     zeros,
 )
 from leastloss.kernels.tiles import aligned_zeros, multiply_add, round_up
@@ -49,7 +49,9 @@ def top_n(users: Floats, panels: Floats, barred: Lists, n: int) -> tuple[Ints, F
 def closest_listed(items: Floats, lists: Lists, picks: Ints) -> Ints:
     """For each of a row's picks, the item in its list with the highest dot product, if positive."""
     found = np.full(picks.shape, -1, np.int32)
-    _closest_listed(single(items), *lists.arrays()[:2], given(picks), found)
+    height, _ = tile_shape(items.shape[1], np.float32)
+    room = np.zeros(height, np.float32), aligned_zeros((height + 1, _PANEL), np.float32)
+    _closest_listed(single(items), *lists.arrays()[:2], given(picks), *room, found)
     return found
 
 
@@ -72,6 +74,7 @@ def _top_n(
     best: Ints,
     scores: Floats,
 ) -> None:
+    """Each user's list is a heap, with its worst item first, until it is sorted at the end."""
     (n_users, n), d = best.shape, users.shape[1]
     zero = zeros(panels, NARROW_BYTES)
     for top in range(0, n_users, _TILE_HEIGHT):
@@ -82,8 +85,7 @@ def _top_n(
                     sums, panels, panel * d * _PANEL, _PANEL, users, first * d, d, 1, d
                 )
                 for user in range(first, min(first + 4, n_users)):
-                    last = user * n + n - 1
-                    rivals = lanes_above(sums[user - first], item(scores, last))
+                    rivals = lanes_above(sums[user - first], item(scores, user * n))
                     if rivals:
                         store(spill, 0, sums[user - first])
                     while rivals:
@@ -94,30 +96,72 @@ def _top_n(
                         while at < end and item(barred, at) < rival:
                             at += 1
                         put(cursors, user, at)
-                        if score <= item(scores, last) or (at < end and item(barred, at) == rival):
-                            continue
-                        at = last
-                        while at > user * n and item(scores, at - 1) < score:
-                            put(scores, at, item(scores, at - 1))
-                            put(best, at, item(best, at - 1))
-                            at -= 1
-                        put(scores, at, score)
-                        put(best, at, rival)
+                        is_barred = at < end and item(barred, at) == rival
+                        if score > item(scores, user * n) and not is_barred:
+                            _replace_worst(best, scores, user * n, n, rival, score)
+    for root in range(0, n_users * n, n):
+        for last in range(root + n - 1, root, -1):
+            worst, lowest = item(best, root), item(scores, root)
+            _replace_worst(best, scores, root, last - root, item(best, last), item(scores, last))
+            put(best, last, worst)
+            put(scores, last, lowest)
+
+
+@inlined
+def _replace_worst(best: Ints, scores: Floats, root: int, n: int, new: int, score: float) -> None:
+    """In the heap of n items that starts at `root`."""
+    at, end = root, root + n
+    while 2 * at - root + 1 < end:
+        child = 2 * at - root + 1
+        other = min(child + 1, end - 1)
+        child += _is_worse(best, scores, other, item(best, child), item(scores, child))
+        if not _is_worse(best, scores, child, new, score):
+            break
+        put(best, at, item(best, child))
+        put(scores, at, item(scores, child))
+        at = child
+    put(best, at, new)
+    put(scores, at, score)
+
+
+@inlined
+def _is_worse(best: Ints, scores: Floats, at: int, other: int, score: float) -> bool:
+    return (item(scores, at) < score) | ((item(scores, at) == score) & (item(best, at) > other))
 
 
 @kernel
-def _closest_listed(items: Floats, pointers: Ints, listed: Ints, picks: Ints, found: Ints) -> None:
-    (n_rows, n), d, zero = picks.shape, items.shape[1], zeros(items, LINE_BYTES)
+def _closest_listed(
+    items: Floats,
+    pointers: Ints,
+    listed: Ints,
+    picks: Ints,
+    origin: Floats,
+    tile: Floats,
+    found: Ints,
+) -> None:
+    """A pick to each lane, against four of the listed items at a time."""
+    (n_rows, n), d, zero = picks.shape, items.shape[1], zeros(tile, NARROW_BYTES)
     for row in range(n_rows):
-        for at in range(row * n, (row + 1) * n):
-            pick, highest = item(picks, at), np.float32(0)
-            if pick < 0:
-                break
-            for entry in range(item(pointers, row), item(pointers, row + 1)):
-                other, products = item(listed, entry), zero
-                for j in range(0, d, lanes(zero)):
-                    x = load_first(zero, items, pick * d + j, d - j)
-                    products = fma(x, load_first(zero, items, other * d + j, d - j), products)
-                if total(products) > highest:
-                    highest = total(products)
-                    put(found, at, other)
+        first, last, end = item(pointers, row), item(pointers, row + 1) - 1, (row + 1) * n
+        while end > row * n and item(picks, end - 1) < 0:
+            end -= 1
+        for left in range(row * n, end, _PANEL):
+            pack_lanes(items, picks, left, min(_PANEL, end - left), origin, 1.0, tile)
+            highest, place = zero, fill(zero, -1)
+            for at in range(first, last + 1, 4):
+                z0, z1 = item(listed, at) * d, item(listed, min(at + 1, last)) * d
+                z2, z3 = item(listed, min(at + 2, last)) * d, item(listed, min(at + 3, last)) * d
+                s0 = s1 = s2 = s3 = zero
+                for j in range(d):
+                    x = load(zero, tile, j * _PANEL)
+                    s0 = fma(x, fill(x, item(items, z0 + j)), s0)
+                    s1 = fma(x, fill(x, item(items, z1 + j)), s1)
+                    s2 = fma(x, fill(x, item(items, z2 + j)), s2)
+                    s3 = fma(x, fill(x, item(items, z3 + j)), s3)
+                for m, products in enumerate((s0, s1, s2, s3)):
+                    place = where_less(highest, products, fill(zero, at - first + m), place)
+                    highest = where_less(highest, products, products, highest)
+            store(tile, 0, place)
+            for lane in range(min(_PANEL, end - left)):
+                if item(tile, lane) >= 0:
+                    put(found, left + lane, item(listed, first + int(item(tile, lane))))

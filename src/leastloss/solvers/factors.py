@@ -1,5 +1,7 @@
 """What every recommender learns: a vector for each user and item, whose products are scores."""
 
+import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -10,7 +12,7 @@ from leastloss.arrays import Floats, Ints
 from leastloss.kernels.lists import Lists, single
 from leastloss.kernels.row_regressions import Regressions, solve_rows
 from leastloss.kernels.top_n import closest_listed, item_panels, top_n
-from leastloss.rows.ratings import MemorySide, Scale
+from leastloss.rows.ratings import Answers, MemorySide, Scale
 
 _PAIRS_AT_ONCE = 1 << 13
 _HALF_TRUSTED = 10  # ratings
@@ -41,7 +43,9 @@ class Factors:
     @classmethod
     def of(cls, users: Floats, items: Floats, scale: Scale, support: Ints | None = None) -> Self:
         """With zeros for the unknown."""
-        users, items = (single(np.pad(side, [(0, 1), (0, 0)])) for side in (users, items))
+        users, items = (
+            single(np.vstack([side, np.zeros_like(side[0])])) for side in (users, items)
+        )
         return cls(users, items, scale, support)
 
     def predict(self, users: Ints, items: Ints) -> Floats:
@@ -65,20 +69,36 @@ class Factors:
     def similar(self, items: Ints, n: int) -> tuple[Ints, Floats]:
         """The n other items most similar to each of these, and their similarities."""
         itself = Lists.of(np.ones(len(items), int), items, np.zeros(len(items)))
-        panels = item_panels(self._directions[:-1])
-        return _best(self._directions[items], panels, itself, min(n, len(self.items) - 1))
+        vectors, n = self._directions[items], min(n, len(self.items) - 1)
+        return _best(vectors, self._direction_panels, itself, n)
 
     def most_alike(self, lists: Lists, picks: Ints) -> Ints:
         """For each of a row's picks, the most similar item in the row's list, or −1."""
-        directions, work = self._directions, MemorySide(lists)
-        return work.stack(lambda part: (closest_listed(directions, part, picks[part.rows]),))[0]
+        directions = self._directions
 
-    def with_user(self, row: Floats) -> Self:
-        return replace(self, users=_before_last(self.users, row))
+        def of_part(part: Lists) -> Answers:
+            return (closest_listed(directions, part, picks[part.rows]),)
+
+        return _stack(of_part, lists, row_cost=4 * picks.shape[1])[0]
+
+    def with_user(self, row: Floats, doubt: Doubt | None = None) -> Self:
+        longer = copy.copy(self)  # with all that has been worked out from the items
+        vars(longer).update(users=_before_last(self.users, row), doubt=doubt)
+        return longer
+
+    @cached_property
+    def mean_square(self) -> Floats:
+        """The mean of z·z' over the items, for z = [q, 1]."""
+        every = regressors(self.items).astype(np.float64)
+        return every.T @ every / len(every)
 
     @cached_property
     def _panels(self) -> Floats:
         return item_panels(self.items[:-1])
+
+    @cached_property
+    def _direction_panels(self) -> Floats:
+        return item_panels(self._directions[:-1])
 
     @cached_property
     def _directions(self) -> Floats:
@@ -107,20 +127,16 @@ class RatingsFit(Fit):
 
     def with_user(self, seen: Lists) -> Self:
         row = solve_rows(seen, Regressions(self.factors.items, self.prior))[0][0]
-        factors = self.factors.with_user(row)
-        if doubt := factors.doubt:
+        if doubt := self.factors.doubt:
             noise = doubt.noise[-1]
             users = _before_last(doubt.users, noise * self._leverage(seen.columns))
-            factors = replace(
-                factors, doubt=Doubt(_before_last(doubt.noise, noise), users, doubt.items)
-            )
-        return replace(self, factors=factors)
+            doubt = Doubt(_before_last(doubt.noise, noise), users, doubt.items)
+        return replace(self, factors=self.factors.with_user(row, doubt))
 
     def _leverage(self, rated: Ints) -> float:
         """The mean over all items of z'·(prior + Z'Z)⁻¹·z, for a regression on those rated."""
-        every = regressors(self.factors.items).astype(np.float64)
-        precision = self.prior[:-1, :-1] + every[rated].T @ every[rated]
-        return np.linalg.solve(precision, every.T @ every).trace() / len(every)
+        Z = regressors(self.factors.items[rated]).astype(np.float64)
+        return np.linalg.solve(self.prior[:-1, :-1] + Z.T @ Z, self.factors.mean_square).trace()
 
 
 def regressors(side: Floats) -> Floats:
@@ -131,13 +147,18 @@ def regressors(side: Floats) -> Floats:
 
 
 def _before_last(array: Floats, row: Floats | float) -> Floats:
-    return np.insert(array, -1, row, axis=0)
+    return np.concatenate([array[:-1], np.array([row]), array[-1:]], dtype=array.dtype)
 
 
 def _best(vectors: Floats, panels: Floats, barred: Lists, n: int) -> tuple[Ints, Floats]:
-    work = MemorySide(barred, row_cost=1 + panels.size // 256)
-    best, scores = work.stack(lambda part: top_n(vectors[part.rows], panels, part, n))
+    cost = panels.size // 256 + 4 * n
+    best, scores = _stack(lambda part: top_n(vectors[part.rows], panels, part, n), barred, cost)
     return best, scores
+
+
+def _stack(function: Callable[[Lists], Answers], lists: Lists, row_cost: int) -> Answers:
+    """One list is the usual request, and takes less time than sharing it out would."""
+    return function(lists) if len(lists) == 1 else MemorySide(lists, row_cost).stack(function)
 
 
 def penalty_on(precision: Floats, mean: Floats) -> Floats:

@@ -7,11 +7,13 @@ items are solved in turn. All the cells add the same Q'Q to every user's regress
 events differ, so a sweep costs no more than they do.
 """
 
-from dataclasses import dataclass, replace
-from functools import partial
+import copy
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+from scipy.linalg import lapack
 
 from leastloss import progress
 from leastloss.arrays import Floats
@@ -70,10 +72,16 @@ class ImplicitFit(Fit):
     penalty: float
 
     def with_user(self, seen: Lists) -> Self:
-        items = self.factors.items[:, :-1]
-        whitened, basis, _ = _Vectors.of(items).whitened(self.penalty)
+        whitened, basis, _ = self._whitened_items
         row = _Vectors(correct_rows(seen, whitened)[0], basis).plain()[0]
-        return replace(self, factors=self.factors.with_user(np.append(row[: items.shape[1]], 0)))
+        longer = copy.copy(self)  # with the whitened items
+        row = np.append(row[: self.factors.items.shape[1] - 1], 0)
+        vars(longer)["factors"] = self.factors.with_user(row)
+        return longer
+
+    @cached_property
+    def _whitened_items(self) -> tuple[Floats, Floats, float]:
+        return _Vectors.of(self.factors.items[:, :-1]).whitened(self.penalty)
 
 
 @dataclass(frozen=True)
@@ -94,11 +102,12 @@ class _Vectors:
     def whitened(self, penalty: float) -> tuple[Floats, Floats, float]:
         """V·L⁻ᵀ for L·L' = V'V + penalty, the basis L⁻¹ of rows solved against it, and Σ |v|²."""
         gram = self.basis.T @ (self.coordinates.T @ self.coordinates) @ self.basis
-        ridge = max(penalty, _ROUNDING * gram.trace()) * np.eye(len(gram))
-        inverse = np.linalg.inv(np.linalg.cholesky(gram + ridge))
+        size = gram.trace()
+        gram.flat[:: len(gram) + 1] += max(penalty, _ROUNDING * size)
+        inverse = lapack.dtrtri(np.linalg.cholesky(gram), lower=True)[0]
         whitened = aligned_zeros((len(self.coordinates), len(gram)), np.float32)
         np.matmul(self.coordinates, single(self.basis @ inverse.T), out=whitened)
-        return whitened, inverse, gram.trace()
+        return whitened, inverse, size
 
 
 def _total_weight(events: Ratings) -> float:
