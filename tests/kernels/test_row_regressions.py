@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from leastloss.kernels.lists import Lists
 from leastloss.kernels.row_corrections import correct_rows
+from leastloss.kernels.row_duals import solve_short_rows
 from leastloss.kernels.row_regressions import Regressions, row_gradients, solve_rows
 from tests.ratings import entries, random_lists
 
@@ -39,6 +40,22 @@ def test_each_row_gets_its_own_weighted_ridge_solution(d):
         wanted = np.linalg.solve(form[:d, :d], form[d, :d])
         assert_allclose(x, wanted, atol=2e-5)
         assert_allclose(objective, form[d, d] - form[d, :d] @ wanted, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("d", "penalty"), [(7, 1), (33, 5), (64, 1), (100, 1e-4)])
+def test_short_rows_get_the_same_solution_from_their_entries(d, penalty):
+    lists, (other, _) = problem(d)
+    other[1::2] = other[::2]  # so that some rows' entries are collinear
+    penalties = np.append(np.full(d - 1, penalty), 4.0)
+    forms = quadratic_forms(
+        lists, Regressions(other, np.diag([*penalties, 0])), np.ones(len(lists.values))
+    )
+    found = solve_short_rows(lists, other, penalties, 64)
+    for count, form, x, objective in zip(COUNTS, forms, *found, strict=True):
+        if count <= 64:
+            wanted = np.linalg.solve(form[:d, :d], form[d, :d])
+            assert_allclose(x, wanted, atol=2e-5)
+            assert_allclose(objective, form[d, d] - form[d, :d] @ wanted, rtol=1e-4, atol=1e-9)
 
 
 def test_a_row_and_its_draw_do_not_depend_on_the_rows_beside_it():

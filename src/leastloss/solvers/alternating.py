@@ -14,6 +14,7 @@ import numpy as np
 from leastloss import progress
 from leastloss.arrays import Floats
 from leastloss.kernels.lists import Lists
+from leastloss.kernels.row_duals import solve_short_rows
 from leastloss.kernels.row_regressions import Regressions, row_gradients, solve_rows
 from leastloss.rows.ratings import Answers, Ratings
 from leastloss.solvers.factors import Factors, RatingsFit, small_random
@@ -25,12 +26,27 @@ _SHARE_OF_NOISE = (
     0.65  # the penalty shrinks each singular value by this much of the noise's largest
 )
 
+_FEW_COEFFICIENTS = 24  # up to here, sixteen rows at once are quicker however short they are
+
 HalfSweep = Callable[[Regressions, Floats], Callable[[Lists], Answers]]
 """From the other side and this side's rows, the block function for new rows and objectives."""
 
 
 def solve_exactly(shared: Regressions, _: Floats) -> Callable[[Lists], Answers]:
-    return lambda block: solve_rows(block, shared)[::2]
+    return partial(_minimisers, shared)
+
+
+def _minimisers(shared: Regressions, block: Lists) -> Answers:
+    """Each row is solved for its coefficients or, if they are far fewer, for its entries."""
+    penalties = shared.prior.diagonal()[:-1]
+    short = len(penalties) * 2 // 3
+    long = np.flatnonzero(block.counts > short)
+    if len(penalties) <= _FEW_COEFFICIENTS or len(long) == len(block):
+        return solve_rows(block, shared)[::2]
+    best, objectives = solve_short_rows(block, shared.other, penalties, short)
+    if len(long):
+        best[long], objectives[long] = solve_rows(block.take(long), shared)[::2]
+    return best, objectives
 
 
 def step_downhill(shared: Regressions, rows: Floats) -> Callable[[Lists], Answers]:
