@@ -39,15 +39,18 @@ def test_rows_and_their_sums_match_numpy(dtype, shape):
         sums = np.zeros(n + 128)
         tile.add_rows(out, slots, coef[0], 64, 64 + n, sums)
         assert_allclose(sums[64 : 64 + n], coef[0] @ K, rtol=0, atol=m * rounding)
-        found = tile.expand(shape, centres, coef, others)
-        assert_allclose(found, coef @ K, rtol=0, atol=m * rounding)
+        ends = np.array([0, m // 3, m // 3, m])
+        found = tile.expand(shape, centres, coef.astype(dtype), ends, others)
+        wanted = [coef[:, run] @ K[run] for run in map(slice, ends, ends[1:])]
+        assert_allclose(found, wanted, rtol=0, atol=m * rounding)
 
 
 @both_floats
 def test_the_exponential_is_right_to_rounding_and_far_points_give_next_to_nothing(dtype):
     exponents = np.append(np.linspace(-79, 0, 5000), [-1e3, -1e30]).astype(dtype)
     others = np.column_stack([0 * exponents, exponents])
-    [found] = tile.expand((tile.EXPONENTIAL, 0), np.zeros((1, 2), dtype), np.ones((1, 1)), others)
+    centre, coef = np.zeros((1, 2), dtype), np.ones((1, 1), dtype)
+    [[found]] = tile.expand((tile.EXPONENTIAL, 0), centre, coef, np.array([0, 1]), others)
     assert_allclose(found[:-2], 2 ** exponents[:-2].astype(float), rtol=2 * np.finfo(dtype).eps)
     assert found[-3] == 1
     assert_allclose(found[-2:], 0, atol=1e-24)
@@ -56,6 +59,6 @@ def test_the_exponential_is_right_to_rounding_and_far_points_give_next_to_nothin
 def test_a_point_has_the_same_bits_in_any_company():
     rng = np.random.default_rng(0)
     centres, others = points(rng, 150, 9, float), points(rng, 70, 9, float)
-    shape, coef = (tile.EXPONENTIAL, 0), rng.normal(size=(2, 150))
-    alone = [tile.expand(shape, centres, coef, point[None]) for point in others]
-    assert_array_equal(np.hstack(alone), tile.expand(shape, centres, coef, others))
+    shape, coef, ends = (tile.EXPONENTIAL, 0), rng.normal(size=(2, 150)), np.array([0, 150])
+    alone = [tile.expand(shape, centres, coef, ends, point[None]) for point in others]
+    assert_array_equal(np.dstack(alone), tile.expand(shape, centres, coef, ends, others))

@@ -8,10 +8,11 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
 from leastloss.rows.memory import MemoryRows
+from leastloss.solvers import pairwise
 from leastloss.solvers.landmarks import train_on_landmarks
 from leastloss.solvers.row_cache import RowCache
 from leastloss.solvers.similarity import Similarity
-from leastloss.solvers.smo import Limits, solve_path
+from leastloss.solvers.smo import Dual, Limits, solve_path
 from tests.uneven import UnevenRows
 
 
@@ -30,7 +31,7 @@ def assert_optimal(dual, K, y, bounds, tol):
     alpha, margins = dual.coef * y, y * (K @ dual.coef + dual.intercept)
     assert ((alpha >= 0) & (alpha <= bounds)).all()
     assert abs(dual.coef.sum()) < 1e-9 * alpha.sum()
-    assert margins[alpha < bounds].min() > 1 - 2 * tol
+    assert margins[alpha < bounds].min(initial=1) > 1 - 2 * tol
     assert margins[alpha > 0].max() < 1 + 2 * tol
     assert dual.gap <= tol
 
@@ -43,6 +44,21 @@ def test_every_fit_along_a_path_is_optimal(n, d, tol):
     duals = solve_path(similarity.points(X), y, weights, Cs, Limits(tol))
     for C, dual in zip(Cs, duals, strict=True):
         assert_optimal(dual, K, y, C * weights, tol)
+
+
+@pytest.mark.parametrize(("tol", "most_C"), [(1e-3, 30), (1e-3, 1e5), (1e-8, 30)])
+def test_every_pair_of_many_uneven_classes_is_optimal_along_a_path(tol, most_C):
+    X, _, weights, similarity = problem(260, 2)
+    codes = np.repeat(np.arange(7), [1, 2, 17, 100, 16, 64, 60])
+    Cs, K = [0.01, 1.0, most_C], gaussian(X)
+    fits = pairwise.train(similarity.points(X), codes, weights, Cs, Limits(tol))
+    for C, fit in zip(Cs, fits, strict=True):
+        coef = np.zeros((6, len(X)))
+        coef[:, fit.support] = fit.machine.coef
+        for i, j, intercept in zip(*pairwise.pairs(7), fit.machine.intercepts, strict=True):
+            own, y = np.isin(codes, [i, j]), np.where(codes == i, 1, -1)
+            dual = Dual(np.where(y > 0, coef[j - 1], coef[i])[own], intercept, 0, fit.gap)
+            assert_optimal(dual, K[own][:, own], y[own], C * weights[own], tol)
 
 
 def test_a_warm_start_saves_steps():

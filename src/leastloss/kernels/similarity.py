@@ -27,11 +27,13 @@ from leastloss.kernels.simd import (
     item,
     lanes,
     load,
+    load_first,
     store,
+    store_first,
     zeros,
     zeros_matching,
 )
-from leastloss.kernels.tiles import aligned_zeros, multiply_add, round_up
+from leastloss.kernels.tiles import aligned_zeros, multiply_add
 
 POWER, EXPONENTIAL, DIFFERENCES = range(3)
 
@@ -50,15 +52,18 @@ def fill_rows(
     _fill_rows(shape, given(centres), *_with_scratch(points), out, given(slots), column)
 
 
-def expand(shape: Shape, centres: Floats, coef: Floats, points: Floats) -> Floats:
-    """out[k, j] = Σ coef[k, i]·K(centres[i], points[j]), in float64."""
-    _, width = tile_shape(0, points.dtype)
-    padded = np.zeros((round_up(len(coef), 4), len(centres)), points.dtype)
-    padded[: len(coef)] = coef
-    values = aligned_zeros((_HEIGHT, width), points.dtype)
-    out = np.zeros((len(coef), round_up(len(points), width)))
-    _expand(shape, given(centres), *_with_scratch(points), padded, values, _IN_ORDER, out)
-    return out[:, : len(points)]
+def expand(shape: Shape, centres: Floats, coef: Floats, ends: Ints, points: Floats) -> Floats:
+    """out[s, k, j] = Σ coef[k, i]·K(centres[i], points[j]), for i from ends[s] to ends[s + 1].
+
+    `coef` has the points' type, and `out` is float64.
+    """
+    out = np.zeros((len(ends) - 1, len(coef), len(points)))
+    if len(coef) < 4:  # sets are summed four at a time
+        coef = np.concatenate([coef, np.zeros((4 - len(coef), len(centres)), coef.dtype)])
+    values = aligned_zeros((_HEIGHT, tile_shape(0, points.dtype)[1]), points.dtype)
+    arguments = given(centres), *_with_scratch(points), given(coef), given(ends)
+    _expand(shape, *arguments, values, _IN_ORDER, out)
+    return out
 
 
 @kernel
@@ -105,24 +110,28 @@ def _expand(
     origin: Floats,
     tile: Floats,
     coef: Floats,
+    ends: Ints,
     values: Floats,
     slots: Ints,
     out: Floats,
 ) -> None:
-    zero, m, n = zeros(tile, WIDE_BYTES), len(centres), len(points)
+    zero, m, (n_runs, n_sets, n) = zeros(tile, WIDE_BYTES), len(centres), out.shape
     wide, width = zeros_matching(out, zero), lanes(zero)
     for left in range(0, n, width):
-        pack_lanes(points, numbers, left, min(width, n - left), origin, 1.0, tile)
-        for top in range(0, m, _HEIGHT):
-            depth = min(_HEIGHT, m - top)
-            _values(shape, centres, top, depth, tile, values, slots, 0)
-            for k in range(0, len(out), 4):
-                sums = zero, zero, zero, zero
-                sums = multiply_add(sums, values, 0, width, coef, k * m + top, m, 1, depth)
-                spare = _set_down(sums, tile)
-                for r in range(min(4, len(out) - k)):
-                    at = (k + r) * out.shape[1] + left
-                    store(out, at, load(wide, out, at) + load(wide, tile, spare + r * width))
+        filled = min(width, n - left)
+        pack_lanes(points, numbers, left, filled, origin, 1.0, tile)
+        for run in range(n_runs):
+            for top in range(item(ends, run), item(ends, run + 1), _HEIGHT):
+                depth = min(_HEIGHT, item(ends, run + 1) - top)
+                _values(shape, centres, top, depth, tile, values, slots, 0)
+                for k in range(0, n_sets, 4):
+                    first, sums = min(k, len(coef) - 4), (zero, zero, zero, zero)
+                    sums = multiply_add(sums, values, 0, width, coef, first * m + top, m, 1, depth)
+                    spare = _set_down(sums, tile)
+                    for own in range(k, min(k + 4, n_sets)):
+                        at = (run * n_sets + own) * n + left
+                        more = load(wide, tile, spare + (own - first) * width)
+                        store_first(out, at, load_first(wide, out, at, filled) + more, filled)
 
 
 @inlined

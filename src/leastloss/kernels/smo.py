@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from leastloss.arrays import Floats, Mask
+from leastloss.arrays import Floats, Ints, Mask
 from leastloss.kernels.extremes import largest, maximum
-from leastloss.kernels.jit import inlined, kernel
+from leastloss.kernels.jit import given, inlined, kernel
 from leastloss.kernels.simd import (
     NARROW_BYTES,
     fill,
@@ -23,7 +23,7 @@ from leastloss.kernels.simd import (
     where_less,
     zeros,
 )
-from leastloss.kernels.tiles import aligned_zeros
+from leastloss.kernels.tiles import LANES, aligned_zeros, round_up
 
 COEF, RESIDUAL, LOW, HIGH, _DIAGONAL, _NUMBER = range(6)
 """The rows of a state."""
@@ -47,6 +47,49 @@ def optimise(K: Floats, state: Floats, tol: float, most_steps: int) -> tuple[int
     outcome = _optimise(K, padded, tol, most_steps)
     state[:LOW] = padded[:LOW, :n]
     return outcome
+
+
+def optimise_each(
+    K: Floats, members: Ints, ends: Ints, states: Floats, tol: float, most_steps: Ints
+) -> tuple[Ints, Floats]:
+    """The same for many problems, whose rows of K and whose states lie end to end."""
+    height = int(np.diff(ends).max())
+    width = round_up(height, LANES)
+    room = aligned_zeros((height, width), K.dtype), aligned_zeros((6, width))
+    room[1][_NUMBER] = np.arange(width)
+    steps, gaps = most_steps.astype(np.int64), np.empty(len(most_steps))
+    _optimise_each(K, given(members), given(ends), states, tol, *room, steps, gaps)
+    return steps, gaps
+
+
+@kernel
+def _optimise_each(
+    K: Floats,
+    members: Ints,
+    ends: Ints,
+    states: Floats,
+    tol: float,
+    part: Floats,
+    state: Floats,
+    steps: Ints,
+    gaps: Floats,
+) -> None:
+    width, n_entries = state.shape[1], states.shape[1]
+    for problem in range(len(steps)):
+        first, n = item(ends, problem), item(ends, problem + 1) - item(ends, problem)
+        for i in range(n):
+            line = item(members, first + i) * K.shape[1]
+            for j in range(n):
+                put(part, i * width + j, item(K, line + item(members, first + j)))
+            put(state, _DIAGONAL * width + i, item(part, i * width + i))
+        for row in range(_DIAGONAL):
+            for j in range(width):
+                value = item(states, row * n_entries + first + j) if j < n else 0.0
+                put(state, row * width + j, value)
+        steps[problem], gaps[problem] = _optimise(part, state, tol, item(steps, problem))
+        for row in range(LOW):
+            for j in range(n):
+                put(states, row * n_entries + first + j, item(state, row * width + j))
 
 
 @kernel

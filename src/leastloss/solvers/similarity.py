@@ -17,7 +17,7 @@ _PANEL = 64  # points: a multiple of every panel's width
 _TASK_WORK = 1 << 26  # multiply-adds, about half a millisecond
 _EXPONENTIAL_WORK = 20
 _FAR = 1e5  # a squared length from which products lose more than five digits
-_LARGEST = 1e100
+_FLOAT32_SIZE, _LARGEST = 1e4, 1e100
 
 
 @dataclass(frozen=True)
@@ -76,13 +76,22 @@ class Points:
         """The cost of one value of K, in multiply-adds."""
         return self.array.shape[1] + _EXPONENTIAL_WORK
 
+    @property
+    def suit_float32(self) -> bool:
+        return bool(self.sizes.max() < _FLOAT32_SIZE)
+
+    def roundings(self) -> Floats:
+        """About the squared error of a value of K at each point."""
+        unit = float(np.finfo(self.array.dtype).eps / 2) ** 2
+        if self.shape[0] == tile.DIFFERENCES:
+            return np.full(len(self), unit)
+        return self.sizes * (
+            unit * (self.sizes.max() if self.shape[0] == tile.POWER else self.sizes)
+        )
+
     def noise(self, coef: Floats) -> float:
         """About how far rounding moves Σ coef·K at any of these points."""
-        if self.shape[0] == tile.POWER:
-            spread = coef**2 @ self.sizes * self.sizes.max()
-        else:
-            spread = coef @ coef if self.shape[0] == tile.DIFFERENCES else coef**2 @ self.sizes**2
-        return float(np.finfo(self.array.dtype).eps) / 2 * math.sqrt(spread)
+        return math.sqrt(coef**2 @ self.roundings())
 
     def room(self, n_rows: int) -> Floats:
         """For rows of K against these points. The extra width spreads rows over the cache."""
@@ -102,13 +111,18 @@ class Points:
 
     def expansion(self, centres: "Points", coef: Floats) -> Floats:
         """Σ coef[…, i]·K(centres[i], self[j]), for each j."""
-        sets = np.atleast_2d(coef)
+        [sums] = self.expansions(centres, np.atleast_2d(coef), np.array([0, len(centres)]))
+        return sums.reshape(*coef.shape[:-1], len(self))
+
+    def expansions(self, centres: "Points", coef: Floats, ends: Ints) -> Floats:
+        """The same over each run of centres from one end to the next: (runs, sets, points)."""
+        coef = coef.astype(self.array.dtype, copy=False)
 
         def of_strip(strip: slice) -> Floats:
-            return tile.expand(centres.shape, centres.array, sets, self.array[strip])
+            return tile.expand(centres.shape, centres.array, coef, ends, self.array[strip])
 
-        strips = self.in_strips(of_strip, len(centres) * (self.work + len(sets)))
-        return np.hstack(strips).reshape(*coef.shape[:-1], len(self))
+        strips = self.in_strips(of_strip, len(centres) * (self.work + len(coef)))
+        return strips[0] if len(strips) == 1 else np.concatenate(strips, axis=2)
 
     def in_strips(self, task: Callable[[slice], Any], work_per_point: int) -> list[Any]:
         """Share the points out among the threads. How they are cut changes no bit."""

@@ -23,12 +23,11 @@ from leastloss.solvers.free_newton import move_free_coefficients
 from leastloss.solvers.row_cache import RowCache
 from leastloss.solvers.similarity import Points
 
-_WHOLE = 1536  # rows: up to here the whole matrix is kept at hand
+WHOLE = 1536  # rows: up to here the whole matrix is kept at hand
 _WORKING_SET = 1024
 _SHRINK_BELOW = 0.75  # the share of rows that are unsettled
 _WORKING_GOAL, _SHRUNK_GOAL = 0.1, 0.01  # a part is solved to this share of the whole's gap
-_PATIENCE = 30  # steps for each row, after which pairs are clearly not enough
-_FLOAT32_SIZE = 1e4
+PATIENCE = 30  # steps for each row, after which pairs are clearly not enough
 
 
 @dataclass(frozen=True)
@@ -50,13 +49,12 @@ def solve_path(
     points: Points, y: Floats, weights: Floats, Cs: Sequence[float], limits: Limits
 ) -> Iterator[Dual]:
     """The solution for each C, in ascending order. Each starts from the one before."""
-    coarse = points.sizes.max() < _FLOAT32_SIZE
+    coarse = points.suit_float32
     problem = _Problem(points.astype(np.float32) if coarse else points, limits.cache_bytes)
     state = np.zeros((4, len(y)))
     state[RESIDUAL] = y
     for C in Cs:
-        reach = C * weights * y
-        state[LOW], state[HIGH] = np.minimum(reach, 0), np.maximum(reach, 0)
+        set_bounds(state, C * weights * y)
         steps, gap = problem.solve(state, limits.tol, limits.steps)
         if coarse and problem.points.noise(state[COEF]) > limits.tol:
             coarse, problem = False, _Problem(points, limits.cache_bytes)
@@ -64,7 +62,22 @@ def solve_path(
             state[RESIDUAL] = y - points.expansion(points[support], state[COEF, support])
             more, gap = problem.solve(state, limits.tol, limits.steps - steps)
             steps += more
-        yield Dual(state[COEF].copy(), _intercept(state), steps, gap)
+        yield Dual(state[COEF].copy(), float(intercepts(state, [0])[0]), steps, gap)
+
+
+def set_bounds(state: Floats, reach: Floats) -> None:
+    state[LOW], state[HIGH] = np.minimum(reach, 0), np.maximum(reach, 0)
+
+
+def intercepts(states: Floats, starts: Ints | list[int]) -> Floats:
+    """The free coefficients' mean residual, or else the middle of the range that is optimal."""
+    free = is_free(states)
+    sums, counts = np.add.reduceat([states[RESIDUAL] * free, free], starts, axis=1)
+    if counts.all():
+        return sums / counts
+    rising, falling = _movable(states)
+    middles = (np.maximum.reduceat(rising, starts) + np.minimum.reduceat(falling, starts)) / 2
+    return np.divide(sums, counts, out=middles, where=counts > 0)
 
 
 class _Problem:
@@ -75,7 +88,7 @@ class _Problem:
 
     def solve(self, state: Floats, tol: float, most_steps: int) -> tuple[int, float]:
         """Improve the state until the gap is within `tol` or rounding. Returns steps and gap."""
-        method = self._solve_whole if len(self.points) <= _WHOLE else self._solve_in_parts
+        method = self._solve_whole if len(self.points) <= WHOLE else self._solve_in_parts
         return method(state, tol, most_steps)
 
     @cached_property
@@ -86,7 +99,7 @@ class _Problem:
         steps = 0
         while True:
             give_up_if_abandoned()
-            budget = min(_PATIENCE * len(self.points), most_steps - steps)
+            budget = min(PATIENCE * len(self.points), most_steps - steps)
             more, gap = optimise(self._matrix, state, tol, budget)
             steps += more
             if gap <= tol or steps == most_steps or gap <= self.points.noise(state[COEF]):
@@ -149,11 +162,3 @@ def _offenders(merit: Floats, count: int) -> Ints:
     worst = np.argpartition(merit, reach - 1)[:reach]
     spaced = np.linspace(count // 2, reach - 1, count - count // 2).astype(np.intp)
     return worst[np.argsort(merit[worst])][np.append(np.arange(count // 2), spaced)]
-
-
-def _intercept(state: Floats) -> float:
-    """The free coefficients' mean residual, or else the middle of the range that is optimal."""
-    if (free := state[RESIDUAL, is_free(state)]).size:
-        return float(free.sum() / free.size)
-    rising, falling = _movable(state)
-    return float(rising.max() + falling.min()) / 2
