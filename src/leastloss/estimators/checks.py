@@ -19,11 +19,19 @@ def as_input_error() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
+def is_plain(array: Any, ndim: int) -> bool:
+    """Whether it needs none of scikit-learn's checks, which take longer than a small fit."""
+    is_numeric = type(array) is np.ndarray and array.dtype.kind in "fiub"
+    return is_numeric and array.ndim == ndim and array.size > 0
+
+
 def as_numbers(name: str, values: Any) -> Floats:
     refuse_masked(name, values)
     with as_input_error():
-        if (dtype := np.asarray(values).dtype).kind in "mM":
-            raise InputError(f"{name} must hold numbers, not {dtype}.")
+        if (array := np.asarray(values)).dtype.kind in "mM":
+            raise InputError(f"{name} must hold numbers, not {array.dtype}.")
+        if is_plain(array, 1):
+            return array.astype(np.float64, copy=False)
         return check_array(
             values, ensure_2d=False, ensure_min_samples=0, dtype=np.float64, ensure_all_finite=False
         )

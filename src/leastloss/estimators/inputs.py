@@ -8,17 +8,23 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_array, validate_data
 
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
-from leastloss.estimators.checks import as_input_error, as_numbers, refuse_masked, require_length
+from leastloss.estimators import frames
+from leastloss.estimators.checks import (
+    as_input_error,
+    as_numbers,
+    is_plain,
+    refuse_masked,
+    require_length,
+)
 from leastloss.estimators.groups import Keys, cluster_keys, hashed_keys
 from leastloss.rows.base import Rows
-from leastloss.rows.memory import Matrix, MemoryRows, SeparateColumns
-
-_LARGE_FRAME = 1 << 20  # numbers: below this, one copy is quicker than fetching each column
+from leastloss.rows.memory import Matrix, MemoryRows
 
 
 def rows(estimator: Any, X: Any, sample_weight: Any = None, *, fitting: bool) -> Rows:
@@ -97,18 +103,27 @@ def matrix(estimator: Any, X: Any, *, fitting: bool) -> Matrix:
         _forget_fit(estimator)
     else:
         require_fitted(estimator)
-    if _is_plain(X, 2) and not hasattr(estimator, "feature_names_in_"):
+    fitted = getattr(estimator, "feature_names_in_", None)
+    fitted = None if fitted is None else np.asarray(fitted).tolist()
+    if plain := _plain(X):
+        numbers, names = plain
+        width = numbers.shape[1]
         if fitting:
-            estimator.n_features_in_ = X.shape[1]
-        if getattr(estimator, "n_features_in_", X.shape[1]) == X.shape[1]:
-            return X
+            estimator.n_features_in_ = width
+            vars(estimator).pop("feature_names_in_", None)
+            if names:
+                estimator.feature_names_in_ = np.array(names, object)
+        if fitting or (names == fitted and getattr(estimator, "n_features_in_", width) == width):
+            return numbers
     with as_input_error():
         if nw.dependencies.is_into_dataframe(X):
-            frame = nw.from_native(X, eager_only=True)
-            frame = frame if fitting else _in_fitted_order(estimator, frame)
-            X = frame.to_native()
-            validate_data(estimator, X, reset=fitting, skip_check_array=True)
-            return _frame_matrix(estimator, frame)
+            frame = frames.in_order(
+                nw.from_native(X, eager_only=True), [] if fitting else fitted or []
+            )
+            validate_data(estimator, frame.to_native(), reset=fitting, skip_check_array=True)
+            frames.refuse_dates(frame)
+            found = frames.numbers_of(frame)
+            return _checked(estimator, frame.to_native()) if found is None else found
         checked = _checked(estimator, X)
         validate_data(estimator, checked, reset=fitting, skip_check_array=True)
         return checked
@@ -116,7 +131,7 @@ def matrix(estimator: Any, X: Any, *, fitting: bool) -> Matrix:
 
 def unnamed_matrix(estimator: Any, X: Any, n_columns: int) -> Matrix:
     """A transformer's own output, coming back to be inverted."""
-    X = X if _is_plain(X, 2) else _checked(estimator, X)
+    X = plain[0] if (plain := _plain(X)) else _checked(estimator, X)
     if X.shape[1] != n_columns:
         raise InputError(f"X has {X.shape[1]} columns, but {n_columns} are expected.")
     return X
@@ -139,7 +154,7 @@ def targets(estimator: Any, y: Any, n_rows: int) -> Floats:
     if y is None:
         name = type(estimator).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
-    if not (_is_plain(y, 1) or _is_plain(y, 2)):
+    if not (is_plain(y, 1) or is_plain(y, 2)):
         y = as_numbers("y", y)
     require_length("y", y, n_rows)
     return y
@@ -149,7 +164,7 @@ def weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     found = (
-        sample_weight if _is_plain(sample_weight, 1) else as_numbers("sample_weight", sample_weight)
+        sample_weight if is_plain(sample_weight, 1) else as_numbers("sample_weight", sample_weight)
     )
     if found.ndim > 1:
         raise InputError("Sample weights must be 1D array or scalar.")
@@ -206,10 +221,12 @@ def _untargeted(rows: Rows) -> Rows:
     return rows.view(lambda block: replace(block, y=np.empty((len(block), 0))), n_targets=0)
 
 
-def _is_plain(array: Any, ndim: int) -> bool:
-    """Whether it needs none of scikit-learn's checks, which take longer than a small fit."""
-    is_numeric = type(array) is np.ndarray and array.dtype.kind in "fiub"
-    return is_numeric and array.ndim == ndim and array.size > 0
+def _plain(X: Any) -> tuple[Matrix, list[str] | None] | None:
+    """X and its names, if it needs none of scikit-learn's checks."""
+    if issparse(X):
+        is_usable = X.format == "csr" and X.ndim == 2 and X.dtype.kind in "fiub" and all(X.shape)
+        return (X, None) if is_usable else None
+    return (X, None) if is_plain(X, 2) else frames.plain_frame(X)
 
 
 def _forget_fit(estimator: Any) -> None:
@@ -227,22 +244,3 @@ def _checked(estimator: Any, X: Any) -> Matrix:
     if checked.dtype.kind not in "fiub":
         raise InputError(f"X must hold numbers, not {checked.dtype}.")
     return checked
-
-
-def _in_fitted_order(estimator: Any, frame: nw.DataFrame[Any]) -> nw.DataFrame[Any]:
-    fitted = list(getattr(estimator, "feature_names_in_", []))
-    is_shuffled = fitted != frame.columns and set(fitted) == set(frame.columns)
-    return frame.select(fitted) if is_shuffled else frame
-
-
-def _frame_matrix(estimator: Any, frame: nw.DataFrame[Any]) -> Matrix:
-    n, d = frame.shape
-    for name, dtype in frame.schema.items():
-        if dtype.is_temporal():  # Polars would give a count of days or of ticks, as stored
-            raise InputError(f"Column {name!r} holds dates or times. Turn them into numbers first.")
-    if n * d > _LARGE_FRAME and n > 20 * d:
-        columns = [column.to_numpy() for column in frame.iter_columns()]
-        if all(_is_plain(column, 1) for column in columns):
-            return SeparateColumns(columns)
-    whole = frame.to_numpy()
-    return whole if _is_plain(whole, 2) else _checked(estimator, frame.to_native())

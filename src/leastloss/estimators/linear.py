@@ -27,7 +27,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
         rows = inputs.rows(self, X, fitting=False)
         coef, intercept = inputs.per_column(self, "coef_", rows), self.intercept_
         slopes = coef.reshape(-1, rows.n_columns).T
-        fitted = rows.products(slopes, lambda product: np.add(product, intercept, out=product))
+        levels = np.full(slopes.shape[1], intercept, np.float64)
+        fitted = rows.times(slopes, None, levels, np.float64)
         return fitted[:, 0] if coef.ndim == 1 else fitted
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -81,7 +81,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Each row's scores, in X's precision."""
         rows, mean, axes = self._rows_and_axes(X)
         axes = axes.T * self._whitening() if self.whiten else axes.T
-        return _each_row(rows, lambda X: project(X, mean, axes).astype(X.dtype, copy=False))
+        return rows.times(axes, mean, None)
 
     def inverse_transform(self, X: Any) -> Floats:
         """The rows that have these scores and lie in the span of the components."""
@@ -89,8 +89,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         axes = self.components_
         rows = inputs.unnamed_rows(self, X, len(axes))
         axes = axes * np.sqrt(self.explained_variance_)[:, None] if self.whiten else axes
-        origin, mean = np.zeros(len(axes)), self.mean_
-        return _each_row(rows, lambda X: project(X, origin, axes, mean).astype(X.dtype, copy=False))
+        return rows.times(axes, None, self.mean_)
 
     def reconstruction_error(self, X: Any) -> Floats:
         """Each row's squared distance from the span of the components."""

@@ -11,6 +11,7 @@ from leastloss.estimators import inputs
 from leastloss.estimators.linear import LeastSquaresModel
 from leastloss.estimators.parameters import require_number
 from leastloss.rows.threads import serial_blas
+from leastloss.solvers.conjugate_gradients import conjugate_gradients
 from leastloss.solvers.leave_one_out import leave_one_out
 from leastloss.solvers.linear import Problem
 
@@ -32,7 +33,8 @@ class Ridge(LeastSquaresModel):
     coef_, intercept_ : as in scikit-learn.
     alpha_ : the penalty that was used, or one for each target.
     alphas_, cv_errors_ : with "auto", the penalties tried and their mean squared errors.
-    solver_, loss_curve_, n_iter_ : as for `LinearRegression`.
+    solver_, loss_curve_, n_iter_ : as for `LinearRegression`. For large sparse X, "auto" tries
+        "conjugate-gradients" first, and runs them to ten digits.
     """
 
     def __init__(
@@ -56,24 +58,37 @@ class Ridge(LeastSquaresModel):
         """Fit one target or several."""
         descent = self._check_solver()
         rows, single = inputs.regression_rows(self, X, y, sample_weight)
+        has_intercept, alphas = bool(self.fit_intercept), self._given_alphas(rows.n_targets)
+        self.alphas_: Floats | None = None
+        self.cv_errors_: Floats | None = None
         with serial_blas():
-            problem = Problem.of(rows, bool(self.fit_intercept))
-            alphas = self._alphas(problem, single)
-            coef, intercept = np.empty((problem.d, len(alphas))), np.empty(len(alphas))
-            for alpha in sorted(set(alphas)):
-                fit, own = self._solve(replace(problem, penalty=alpha), descent), alphas == alpha
-                coef[:, own], intercept[own] = fit.coef[:, own], fit.intercept[own]
+            found = None
+            if alphas is not None and self.solver == "auto":
+                found = conjugate_gradients(rows, has_intercept, alphas)
+            if found and alphas is not None:
+                coef, intercept, self.n_iter_ = found.coef, found.intercept, found.n_steps
+                self.solver_, self.loss_curve_ = "conjugate-gradients", None
+            else:
+                problem = Problem.of(rows, has_intercept)
+                alphas = self._best_alphas(problem, single) if alphas is None else alphas
+                coef, intercept = np.empty((problem.d, len(alphas))), np.empty(len(alphas))
+                for alpha in sorted(set(alphas)):
+                    fit = self._solve(replace(problem, penalty=alpha), descent)
+                    own = alphas == alpha
+                    coef[:, own], intercept[own] = fit.coef[:, own], fit.intercept[own]
         self._set_coefficients(coef, intercept, single)
         self.alpha_ = float(alphas[0]) if single else alphas
         return self
 
-    def _alphas(self, problem: Problem, single: bool) -> Floats:
-        self.alphas_ = self.cv_errors_ = None
+    def _best_alphas(self, problem: Problem, single: bool) -> Floats:
+        self.alphas_, errors = leave_one_out(problem)
+        self.cv_errors_ = errors[:, 0] if single else errors
+        return self.alphas_[errors.argmin(axis=0)]
+
+    def _given_alphas(self, n_targets: int) -> Floats | None:
         if isinstance(self.alpha, str) and self.alpha == "auto":
-            self.alphas_, errors = leave_one_out(problem)
-            self.cv_errors_ = errors[:, 0] if single else errors
-            return self.alphas_[errors.argmin(axis=0)]
-        given, n_targets = np.ravel(self.alpha).tolist(), len(problem.yy)
+            return None
+        given = np.ravel(self.alpha).tolist()
         for alpha in given:
             require_number('alpha, unless "auto",', alpha, least=0)
         if len(given) not in (1, n_targets):

@@ -24,7 +24,7 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     by : "std" or "range"
         "std" standardises. "range" is mean normalisation, (x − mean) / (max − min).
     with_mean : bool
-        False only divides, so that zeros stay zeros.
+        False only divides, so that zeros stay zeros and sparse input stays sparse.
 
     Attributes
     ----------
@@ -50,17 +50,27 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Floats:
-        """(X − mean_) / scale_, dense, in X's precision."""
+        """(X − mean_) / scale_, in X's precision. Sparse X stays so only without the mean."""
         rows = inputs.rows(self, X, fitting=False)
         shift, scale = self._shift_and_scale(rows)
-        return _rescaled(rows, shift, 1 / scale, np.zeros_like(shift))
+        return self._rescaled(rows, shift, 1 / scale, np.zeros_like(shift))
 
     def inverse_transform(self, X: Any) -> Floats:
         """Back to the original units."""
         inputs.require_fitted(self)
         rows = inputs.unnamed_rows(self, X, len(self.mean_))
         shift, scale = self._shift_and_scale(rows)
-        return _rescaled(rows, np.zeros_like(shift), scale, shift)
+        return self._rescaled(rows, np.zeros_like(shift), scale, shift)
+
+    def _rescaled(self, rows: Rows, before: Floats, factor: Floats, after: Floats) -> Floats:
+        if rows.is_sparse and not self.with_mean and (whole := rows.whole()):
+            return _sparse_rescaled(whole, factor)
+
+        def write(block: Block, out: Floats) -> None:
+            if not rescale(block.X, before, factor, after, out)[1]:
+                block.refuse_non_finite()
+
+        return rows.fill(write, rows.n_columns)
 
     def _shift_and_scale(self, rows: Rows) -> tuple[Floats, Floats]:
         mean, scale = (inputs.per_column(self, name, rows) for name in ("mean_", "scale_"))
@@ -82,11 +92,9 @@ def _range(rows: Rows) -> Floats:
     return bounds.sum(axis=0)
 
 
-def _rescaled(rows: Rows, before: Floats, factor: Floats, after: Floats) -> Floats:
-    def of_block(block: Block) -> Floats:
-        scaled, finite = rescale(block.X, before, factor, after)
-        if not finite:
-            block.refuse_non_finite()
-        return scaled
-
-    return rows.stack(of_block)
+def _sparse_rescaled(whole: Block, factor: Floats) -> Any:
+    scaled: Any = whole.X.copy()
+    np.multiply(scaled.data, factor.take(scaled.indices), out=scaled.data)
+    if not np.isfinite(scaled.data).all():
+        whole.refuse_non_finite()
+    return scaled

@@ -21,12 +21,19 @@ from leastloss.kernels.simd import (
 from leastloss.kernels.tiles import LANES, or_unweighted, round_up
 
 _HEIGHT = 64
-_SHORT_ROW = 32
+_SHORT_ROW = _FOLD = 32
+_TALL = 10_000
 
 
 def column_sums(X: Floats, weights: Floats | None, origin: Floats) -> tuple[Floats, Floats]:
     """Σw(x − origin) and Σw(x − origin)², in float64. Weights may be negative."""
-    d = X.shape[1]
+    n, d = X.shape
+    if weights is None and 0 < d <= 4 and n > _TALL:  # several rows as one, to fill the vectors
+        whole = n - n % _FOLD
+        folded = column_sums(X[:whole].reshape(-1, _FOLD * d), None, np.tile(origin, _FOLD))
+        sums, squares = np.reshape(folded, (2, _FOLD, d)).sum(axis=1)
+        rest = X[whole:] - origin
+        return sums + rest.sum(axis=0), squares + (rest * rest).sum(axis=0)
     sums, squares = np.zeros((2, round_up(d, LANES)))
     _add_column_sums(given(X), or_unweighted(weights), given(origin), sums, squares)
     return sums[:d], squares[:d]
@@ -39,11 +46,13 @@ def column_range(X: Floats) -> Floats:
     return bounds
 
 
-def rescale(X: Floats, before: Floats, factor: Floats, after: Floats) -> tuple[Floats, bool]:
+def rescale(
+    X: Floats, before: Floats, factor: Floats, after: Floats, out: Floats | None = None
+) -> tuple[Floats, bool]:
     """(X − before)·factor + after in X's type, and whether it is all finite."""
-    out = np.empty(X.shape, X.dtype)
+    out = np.empty(X.shape, X.dtype) if out is None else out
     if X.shape[1] < _SHORT_ROW and len(X) > _HEIGHT:  # several rows as one, to fill the vectors
-        before, factor, after = np.tile([before, factor, after], _SHORT_ROW)
+        before, factor, after = np.tile([before, factor, after], _FOLD)
     return out, _rescale(given(X), given(before), given(factor), given(after), out) == 0
 
 

@@ -2,6 +2,7 @@
 
 import operator
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -65,16 +66,24 @@ def _gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats, tile: Fl
     return sums[:size, :size]
 
 
+def packed(
+    X: Floats, y: Floats, weights: Floats | None, origin: Floats, dtype: Any = np.float64
+) -> Floats:
+    """√w·[X − origin, y − origin, 1], for BLAS. `dtype` must hold the origin exactly."""
+    size = len(origin) + 1
+    slab = np.empty((len(X), round_up(size, 2 * LANES)), dtype)
+    _pack(given(X), given(y), or_unweighted(weights), given(origin), 0, len(X), slab)
+    return slab[:, :size]
+
+
 def _wide_gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats) -> Floats:
-    size, n_slabs = len(origin) + 1, -(-len(X) // _SLAB_HEIGHT)
+    n_slabs = -(-len(X) // _SLAB_HEIGHT)
     height = -(-len(X) // n_slabs)
-    slab = np.empty((height, round_up(size, LANES)))
-    inputs = given(X), given(y), or_unweighted(weights), given(origin)
 
     def of_slab(top: int) -> Floats:
-        depth = min(height, len(X) - top)
-        _pack(*inputs, top, depth, slab)
-        return slab[:depth, :size].T @ slab[:depth, :size]
+        rows = slice(top, top + height)
+        A = packed(X[rows], y[rows], None if weights is None else weights[rows], origin)
+        return A.T @ A
 
     with np.errstate(over="ignore", invalid="ignore"):  # as silent as the kernel
         return reduce(operator.iadd, map(of_slab, range(0, len(X), height)))

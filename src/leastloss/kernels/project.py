@@ -1,5 +1,7 @@
 """Shifted rows times a matrix: predictions, residuals and changes of basis."""
 
+from typing import Any
+
 import numpy as np
 
 from leastloss.arrays import Floats
@@ -57,6 +59,7 @@ def project(
     if level is not None:  # a tile's rows end in 1
         matrix = np.concatenate([matrix, level[None]])
     panels, tile = in_panels(matrix), new_tile(d + 1)
+    tile = tile[: len(tile) // 8 * 8]
     _project(given(X), NO_TARGETS, or_unweighted(None), given(origin), panels, tile, out)
     return out
 
@@ -65,10 +68,9 @@ def in_panels(matrix: Floats) -> Floats:
     """Its columns, a vector's width at a time and padded with zeros: (panels, rows, lanes)."""
     d, k = matrix.shape
     n_panels = round_up(k, LANES) // LANES
-    padded = np.zeros((d, n_panels * LANES))
-    padded[:, :k] = matrix
-    panels = aligned_zeros((n_panels, d, LANES))
-    panels[:] = padded.reshape(d, n_panels, LANES).swapaxes(0, 1)
+    panels, whole = aligned_zeros((n_panels, d, LANES)), k // LANES
+    panels[:whole] = matrix[:, : whole * LANES].reshape(d, whole, LANES).swapaxes(0, 1)
+    panels[whole:, :, : k % LANES] = matrix[:, whole * LANES :]
     return panels
 
 
@@ -99,14 +101,29 @@ def _project(
     X: Floats, y: Floats, weights: Floats, origin: Floats, panels: Floats, tile: Floats, out: Floats
 ) -> None:
     (n, k), (height, width), d = out.shape, tile.shape, panels.shape[1]
-    zero = zeros(tile, NARROW_BYTES)
+    zero, line = zeros(tile, NARROW_BYTES), zeros(tile, LINE_BYTES)
     for top in range(0, n, height):
         depth = min(height, n - top)
         pack(X, y, weights, origin, top, depth, tile)
-        for j in range(0, k, LANES):
+        wide = k if lanes(line) == LANES else (k + lanes(line) - 1) // LANES * LANES
+        for j in range(0, wide, LANES):
             for r in range(0, depth, 4):
                 sums = (zero, zero, zero, zero)
                 sums = multiply_add(sums, panels, j * d, LANES, tile, r * width, width, 1, d)
-                for m in range(4):
-                    count = k - j if r + m < depth else 0
-                    store_first(out, (top + r + m) * k + j, sums[m], count)
+                _write(out, top + r, depth - r, j, sums)
+        if lanes(line) < LANES and wide < k:  # half a panel is left: twice the rows keep it busy
+            for r in range(0, depth, 8):
+                upper = lower = (line, line, line, line)
+                for i in range(d):
+                    start, at = wide * d + i * LANES, r * width + i
+                    upper = multiply_add(upper, panels, start, 0, tile, at, width, 0, 1)
+                    lower = multiply_add(lower, panels, start, 0, tile, at + 4 * width, width, 0, 1)
+                _write(out, top + r, depth - r, wide, upper)
+                _write(out, top + r + 4, depth - r - 4, wide, lower)
+
+
+@inlined
+def _write(out: Floats, row: int, n_rows: int, column: int, sums: Any) -> None:
+    k = out.shape[1]
+    for m in range(4):
+        store_first(out, (row + m) * k + column, sums[m], k - column if m < n_rows else 0)

@@ -14,6 +14,7 @@ from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
 from leastloss.kernels.project import project
 from leastloss.rows.sparse import shifted_times
+from leastloss.rows.threads import serial_blas
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -60,16 +61,35 @@ class Block:
         """Rows of `values` times the roots of their weights."""
         return values if self.weights is None else values * np.sqrt(self.weights)[:, None]
 
-    def times(self, matrix: Floats, origin: Floats | None = None) -> Floats:
-        """(X − origin) @ matrix, in float64."""
-        origin = np.zeros(len(matrix)) if origin is None else origin
-        if isinstance(self.X, np.ndarray):
-            return project(self.X, origin, matrix)
-        return shifted_times(self.X, origin, matrix)
+    def times(
+        self,
+        matrix: Floats,
+        origin: Floats | None = None,
+        level: Floats | None = None,
+        out: Floats | None = None,
+    ) -> Floats:
+        """(X − origin) @ matrix + level, computed in float64."""
+        X: Any = self.X
+        is_dense = isinstance(X, np.ndarray)
+        if is_dense and (origin is not None or X.flags.c_contiguous):
+            return project(
+                X, np.zeros(len(matrix)) if origin is None else origin, matrix, level, out
+            )
+        with serial_blas(), np.errstate(over="ignore", invalid="ignore"):  # as the kernel is
+            product = X @ matrix if origin is None else shifted_times(X, origin, matrix)
+            if level is None and out is None:
+                return product
+            return np.add(product, 0 if level is None else level, product if out is None else out)
 
     def transposed_times(self, matrix: Floats) -> Floats:
         """X' @ matrix, in float64."""
         return self.X.T @ matrix
+
+    def require_finite(self, product: Floats) -> Floats:
+        """A row that is not finite spoils every column of its product, so one column shows it."""
+        if not np.isfinite(product[:, 0]).all():
+            self.refuse_non_finite()
+        return product
 
     def refuse_non_finite(self) -> None:
         """Name the first NaN or infinity. Call it once a sum has shown that there may be one."""
@@ -110,16 +130,32 @@ class Rows(ABC):
         """The answers of a function that gives one for each row, in the rows' order."""
         return np.concatenate(self.reduce(lambda block: [function(block)]))
 
+    def fill(self, write: Callable[[Block, Floats], Any], width: int, dtype: Any = None) -> Floats:
+        """`stack` with no copy: `write` puts a block's answers in the array that it is handed.
+
+        The type is that of the blocks' X unless it is given.
+        """
+
+        def written(block: Block) -> Floats:
+            write(block, out := np.empty((len(block), width), dtype or block.X.dtype))
+            return out
+
+        return self.stack(written)
+
+    def times(
+        self, matrix: Floats, origin: Floats | None, level: Floats | None, dtype: Any = None
+    ) -> Floats:
+        """`fill` with (X − origin) @ matrix + level. X must be finite."""
+
+        def write(block: Block, out: Floats) -> None:
+            block.require_finite(block.times(matrix, origin, level, out))
+
+        rows = self._uncopied() if origin is None else self.as_stored()
+        return rows.fill(write, matrix.shape[1], dtype)
+
     def products(self, matrix: Floats, finish: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
         """`stack` of a function of X @ matrix, which it may overwrite. X must be finite."""
-
-        def of_block(block: Block) -> NDArray[Any]:
-            product = block.times(matrix)
-            if not np.isfinite(product).all():
-                block.refuse_non_finite()
-            return finish(product)
-
-        return self.as_stored().stack(of_block)
+        return self._uncopied().stack(lambda b: finish(b.require_finite(b.times(matrix))))
 
     def as_stored(self) -> "Rows":
         """The same rows, in blocks that stay sparse if X is. Take any `view` after this.
@@ -129,8 +165,12 @@ class Rows(ABC):
         return self
 
     def whole(self) -> Block | None:
-        """One block with all of X as it lies, of any layout or type, if that is in memory."""
+        """All the rows with no copy, if X is in memory as CSR or as an array of any kind."""
         return None
+
+    def _uncopied(self) -> "Rows":
+        """Blocks that are fit only for `times` with no origin."""
+        return self.as_stored()
 
     def view(
         self,

@@ -1,6 +1,5 @@
 """Rows in this process's memory, visited by the thread pool."""
 
-import copy
 import functools
 import operator
 from collections.abc import Callable, Sequence
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from leastloss.arrays import Floats, Ints
-from leastloss.kernels.layout import row_major
+from leastloss.kernels.layout import FEW_TO_COPY, float_type, interleaved, is_column, row_major
 from leastloss.rows.base import Block, Cache, Rows, part_of, require_room
 from leastloss.rows.sparse import canonical, row_range
 from leastloss.rows.threads import reduce_in_order
@@ -41,9 +40,20 @@ class SeparateColumns:
         self._columns = columns
         self.shape = len(columns[0]), len(columns)
         self.dtype = np.float32 if all(c.dtype == np.float32 for c in columns) else np.float64
+        self._addresses = np.array([column.ctypes.data for column in columns])
+        self._to_convert = [j for j, c in enumerate(columns) if not is_column(c, self.dtype)]
 
     def __getitem__(self, rows: slice | Ints) -> NDArray[Any]:
-        return np.array([column[rows] for column in self._columns], self.dtype).T
+        span = range(self.shape[0])[rows] if isinstance(rows, slice) else range(0)
+        if span.step != 1 or len(span) * self.shape[1] < FEW_TO_COPY:
+            return np.array([column[rows] for column in self._columns], self.dtype).T
+        converted = [np.array(self._columns[j][rows], self.dtype) for j in self._to_convert]
+        addresses = self._addresses + span.start * np.dtype(self.dtype).itemsize
+        addresses[self._to_convert] = [column.ctypes.data for column in converted]
+        return interleaved(addresses, len(span), self.dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SeparateColumns, (self._columns,)  # a copy's addresses are others
 
 
 class MemoryRows(Rows):
@@ -59,7 +69,7 @@ class MemoryRows(Rows):
         self.n_rows, self.n_columns = n, d = X.shape
         self._X: Any = X
         self._weights, self._groups = weights, groups
-        self.is_sparse, self._stays_sparse = issparse(X), False
+        self.is_sparse, self._as_it_lies = issparse(X), False
         self._y = np.empty((n, 0)) if y is None else y.reshape(n, -1)
         self.n_targets, self.has_groups = self._y.shape[1], groups is not None
         numbers = min(max(n * d // _BLOCKS, _LEAST_NUMBERS), _MOST_NUMBERS)
@@ -76,43 +86,46 @@ class MemoryRows(Rows):
         return reduce_in_order(lambda index: function(self._block(index)), self._n_blocks, merge)
 
     def stack(self, function: Callable[[Block], NDArray[Any]]) -> NDArray[Any]:
-        return self._stack(lambda rows: function(self._rows(rows.start, rows)), self._n_blocks)
+        if self._n_blocks == 1:
+            return function(self._block(0))
+        first = function(self._rows(0, slice(0, 1)))  # shows the shape and the type
+        out = np.empty((self.n_rows, *first.shape[1:]), first.dtype)
+        return self._written(lambda block, own: operator.setitem(own, ..., function(block)), out)
 
-    def products(self, matrix: Floats, finish: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
-        """Whole columns are multiplied as they lie, faster than they are copied."""
-        X = self._X
-        by_columns = not isinstance(X, np.ndarray) or (X.flags.f_contiguous and X.shape[1] > 1)
-        if self.is_sparse or not by_columns or self._n_blocks == 1:
-            return super().products(matrix, finish)
+    def fill(self, write: Callable[[Block, Floats], Any], width: int, dtype: Any = None) -> Floats:
+        out = np.empty((self.n_rows, width), dtype or float_type(getattr(self._X, "dtype", float)))
+        more = min(out.size // _MOST_NUMBERS, _BLOCKS, self.n_rows)  # the answers may be wider
+        return self._recut(max(self._n_blocks, more))._written(write, out)
 
-        def of_rows(rows: slice) -> NDArray[Any]:
-            with np.errstate(all="ignore"):
-                product = X[rows] @ matrix
-            if not np.isfinite(product).all():
-                self._rows(rows.start, rows).refuse_non_finite()
-            return finish(product)
-
-        return self._stack(of_rows, self._n_blocks)
-
-    def as_stored(self) -> Rows:
-        if not self.is_sparse:
+    def as_stored(self) -> "MemoryRows":
+        if not self.is_sparse or self._as_it_lies:
             return self
-        stored = copy.copy(self)
-        stored._stays_sparse = True
         n_blocks = self._X.nnz // max(_LEAST_STORED, self.n_columns)
-        stored._n_blocks = max(min(n_blocks, _SPARSE_BLOCKS, self.n_rows), 1)
+        stored = self._recut(min(n_blocks, _SPARSE_BLOCKS))
+        stored._as_it_lies = True
         return stored
 
-    def whole(self) -> Block:
+    def _uncopied(self) -> "MemoryRows":
+        X = self._X
+        if not (isinstance(X, np.ndarray) and X.dtype == float_type(X.dtype)):
+            return self.as_stored()
+        if not (X.flags.c_contiguous or (X.flags.f_contiguous and X.dtype == np.float64)):
+            return self
+        uncopied = self._recut(min(X.size // _MOST_NUMBERS * 2, _BLOCKS))
+        uncopied._as_it_lies = True
+        return uncopied
+
+    def whole(self) -> Block | None:
+        if not (self.is_sparse or isinstance(self._X, np.ndarray)):
+            return None
         X = canonical(self._X) if self.is_sparse else self._X
         return Block(0, X, np.ascontiguousarray(self._y, np.float64), self._weights, self._groups)
 
     def cache(self, build: Callable[[Block], S], least_rows: int = 1) -> Cache[S]:
-        is_expanded = self.is_sparse and not self._stays_sparse
+        is_expanded = self.is_sparse and not self._as_it_lies
         if is_expanded and self.n_rows * self.n_columns > _MOST_KEPT_DENSE:
             return Cache(self, build)
-        recut = copy.copy(self)
-        recut._n_blocks = min(self._n_blocks, max(self.n_rows // least_rows, 1))
+        recut = self._recut(min(self._n_blocks, self.n_rows // least_rows))
         return _KeptStates(lambda index: build(recut._block(index)), recut._n_blocks)
 
     def take(self, numbers: Ints) -> Block:
@@ -120,19 +133,17 @@ class MemoryRows(Rows):
         every_row = len(numbers) == self.n_rows  # needs no copy
         return self._rows(0, slice(None) if every_row else numbers)
 
-    def _stack(self, answers: Callable[[slice], NDArray[Any]], n_parts: int) -> NDArray[Any]:
-        n = self.n_rows
-        if n_parts == 1:
-            return answers(slice(0, n))
-        first = answers(slice(0, 1))  # shows the shape and the type
-        out = np.empty((n, *first.shape[1:]), first.dtype)
+    def _recut(self, n_blocks: int) -> "MemoryRows":
+        recut = object.__new__(MemoryRows)
+        vars(recut).update(vars(self), _n_blocks=max(min(n_blocks, self.n_rows), 1))
+        return recut
 
-        def write(index: int) -> int:
-            rows = slice(n * index // n_parts, n * (index + 1) // n_parts)
-            out[rows] = answers(rows)
+    def _written(self, write: Callable[[Block, Any], Any], out: NDArray[Any]) -> NDArray[Any]:
+        def of_block(block: Block) -> int:
+            write(block, out[block.start : block.start + len(block)])
             return 0
 
-        reduce_in_order(write, n_parts, operator.add)
+        self.reduce(of_block)
         return out
 
     def _block(self, index: int) -> Block:
@@ -146,12 +157,12 @@ class MemoryRows(Rows):
 
     def _matrix(self, rows: slice | Ints) -> Floats:
         if not self.is_sparse:
-            return row_major(self._X[rows])
+            return self._X[rows] if self._as_it_lies else row_major(self._X[rows])
         if isinstance(rows, slice):
             X = row_range(self._X, *rows.indices(self.n_rows)[:2])
         else:
             X = self._X[rows]
-        return X if self._stays_sparse else row_major(X.toarray())
+        return X if self._as_it_lies else row_major(X.toarray())
 
 
 class _KeptStates(Cache[S]):

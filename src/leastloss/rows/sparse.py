@@ -3,20 +3,20 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
-from leastloss.arrays import Floats
+from leastloss.arrays import Floats, Ints
 
 _PROBED_ROWS = 9
 
 
 def canonical(X: Any) -> csr_array:
     """With floats, and with each row's columns ascending and named once. X is left as it is."""
-    X = X if X.dtype in (np.float32, np.float64) else X.astype(np.float64)
+    X = X if X.dtype in (np.float32, np.float64) else _in_float64(X)
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
-    return X if isinstance(X, csr_array) else csr_array(X)
+    return X
 
 
 def row_range(X: csr_array, start: int, stop: int) -> csr_array:
@@ -30,10 +30,43 @@ def row_range(X: csr_array, start: int, stop: int) -> csr_array:
     return part
 
 
+def dense_rows(X: csr_array, numbers: Ints) -> Floats:
+    """X[numbers].toarray() for a few rows, without SciPy's fixed costs."""
+    stored = (slice(X.indptr[r], X.indptr[r + 1]) for r in numbers)
+    return np.array([np.bincount(X.indices[at], X.data[at], X.shape[1]) for at in stored], float)
+
+
 def less(X: csr_array, origin: Floats) -> csr_array:
     """X − origin in float64. A column is filled in unless its origin is 0."""
-    X = X.astype(np.float64, copy=False)
-    return X - csr_array(np.ones((X.shape[0], 1))) @ csr_array(origin[None]) if origin.any() else X
+    X = _in_float64(X)
+    if not len(filled := np.flatnonzero(origin)):
+        return X
+    n = X.shape[0]
+    index = X.indices.dtype if n * len(filled) < 2**31 else np.int64
+    starts = np.arange(n + 1, dtype=index) * len(filled)
+    repeated = np.tile(origin[filled], n), np.tile(filled.astype(index), n), starts
+    return csr_array(X) - csr_array(repeated, X.shape)
+
+
+def scaled(X: csr_array, by_row: Floats | None, by_column: Floats | None = None) -> csr_array:
+    if by_row is None and by_column is None:
+        return X
+    values = X.data if by_row is None else X.data * np.repeat(by_row, np.diff(X.indptr))
+    values = values if by_column is None else values * by_column[X.indices]
+    return with_values(X, values)
+
+
+def with_values(X: Any, values: Floats) -> csr_array:
+    return type(X)((values, X.indices, X.indptr), X.shape)
+
+
+def _in_float64(X: csr_array) -> csr_array:
+    return X if X.dtype == np.float64 else with_values(X, X.data.astype(np.float64))
+
+
+def is_thin(X: Any) -> bool:
+    """Whether X is so sparse that X'X is quicker from the stored numbers than from all."""
+    return issparse(X) and X.nnz < 0.12 * X.shape[0] * X.shape[1]
 
 
 def shifted_times(X: csr_array, origin: Floats, matrix: Floats) -> Floats:
@@ -42,12 +75,11 @@ def shifted_times(X: csr_array, origin: Floats, matrix: Floats) -> Floats:
     Only a column that is mostly filled can lie far from zero for its spread. Those are shifted
     before the product, and the others after it.
     """
-    if not origin.any():
+    if not (origin.any() and X.shape[0]):
         return X @ matrix
     n = X.shape[0]
-    few = [X.indices[X.indptr[r] : X.indptr[r + 1]] for r in range(0, n, n // _PROBED_ROWS + 1)]
-    counts = np.bincount(np.concatenate([X.indices[:0], *few]), minlength=len(origin))
-    before = origin * (counts > len(few) / 2)
+    few = dense_rows(X, np.arange(0, n, n // _PROBED_ROWS + 1))
+    before = origin * (np.count_nonzero(few, axis=0) > len(few) / 2)
     product = less(X, before) @ matrix
     product -= (origin - before) @ matrix
     return product

@@ -48,10 +48,15 @@ def _cpu_count() -> int:
 
 
 @cache
-def _blas() -> Any:
+def _blas_libraries() -> list[Any]:
     import scipy.linalg  # noqa: F401  (it brings its own BLAS, which must be loaded to be found)
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _set_blas_threads(counts: list[int]) -> None:
+    for library, count in zip(_blas_libraries(), counts, strict=True):
+        library.set_num_threads(count)
 
 
 class _Shared:
@@ -61,7 +66,7 @@ class _Shared:
         self.pool = ThreadPoolExecutor(1024, "leastloss")  # threads start only when needed
         self.lock = threading.Lock()
         self.blas_holders = 0
-        self.blas_limit: Any = None
+        self.blas_threads: list[int] = []  # as they were before the first holder
 
 
 _shared = _Shared()
@@ -70,7 +75,7 @@ _shared = _Shared()
 def _start_afresh() -> None:
     global _shared
     if _shared.blas_holders:
-        _shared.blas_limit.restore_original_limits()
+        _set_blas_threads(_shared.blas_threads)
     _shared = _Shared()
 
 
@@ -87,7 +92,8 @@ def serial_blas() -> Iterator[None]:
     shared = _shared
     with shared.lock:
         if shared.blas_holders == 0:
-            shared.blas_limit = _blas().limit(limits=1)
+            shared.blas_threads = [library.get_num_threads() for library in _blas_libraries()]
+            _set_blas_threads([1] * len(shared.blas_threads))
         shared.blas_holders += 1
     try:
         yield
@@ -95,7 +101,7 @@ def serial_blas() -> Iterator[None]:
         with shared.lock:
             shared.blas_holders -= 1
             if shared.blas_holders == 0:
-                shared.blas_limit.restore_original_limits()
+                _set_blas_threads(shared.blas_threads)
 
 
 def reduce_in_order(function: Callable[[int], T], count: int, merge: Callable[[T, T], T]) -> T:

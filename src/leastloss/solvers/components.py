@@ -14,13 +14,16 @@ from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
 from leastloss.kernels.householder import triangular_factor
 from leastloss.rows.base import Block, Rows, require_room
+from leastloss.rows.sparse import is_thin
+from leastloss.solvers.eigen import eigenpairs
 from leastloss.solvers.factor import WELL_CONDITIONED, condition, factor_scatter
-from leastloss.solvers.lanczos import block_width, largest_eigenpairs
+from leastloss.solvers.lanczos import block_width, distinct_eigenpairs, largest_eigenpairs
 from leastloss.solvers.linear import Problem
 from leastloss.solvers.minimum_norm import resolved_svd
-from leastloss.solvers.moments import Moments, column_moments, moments, rough_moments
+from leastloss.solvers.moments import Moments, column_moments, moments
 from leastloss.solvers.qr import triangular_root
-from leastloss.solvers.slabs import Slabs
+from leastloss.solvers.slabs import Slabs, narrower_slabs
+from leastloss.solvers.sparse_slabs import SparseSlabs
 
 SOLVERS = "auto", "covariance_eigh", "randomized", "full"
 
@@ -47,13 +50,14 @@ def principal_components(
     """`solver` says which way to try first. Every way gives the same answer, to rounding."""
     n, d = rows.n_rows, rows.n_columns
     small = min(n, d)
-    steps = _lanczos_steps(small, wanted, solver)
+    is_sparse = rows.is_sparse and is_thin(getattr(rows.whole(), "X", None))
+    steps = _lanczos_steps(small, wanted, solver, is_sparse)
     if not steps:
         require_room(small**2)
     by_slabs = steps > 0 or n < d
-    rough = solver != "full" and small > 15 and n * d * small > _ROUGH_WORK
+    rough = solver != "full" and not is_sparse and small > 15 and n * d * small > _ROUGH_WORK
 
-    about = (column_moments if by_slabs else rough_moments if rough else moments)(rows)
+    about = column_moments(rows) if by_slabs else moments(rows, rough)
     if about.count < 2:
         raise InputError("Components need at least two rows, but there is only 1 sample.")
     if not len(_varying(about)):
@@ -62,7 +66,7 @@ def principal_components(
 
     def by_products(about: Moments, rough: bool) -> Components | None:
         if by_slabs:
-            return _from_slabs(Slabs(rows, about, rough), about, wanted, steps, seed)
+            return _from_slabs(narrower_slabs(rows, about, rough), about, wanted, steps, seed)
         return _from_scatter(about, wanted, rough)
 
     if rough:
@@ -74,11 +78,13 @@ def principal_components(
     return _from_svd(rows, about, wanted)
 
 
-def _lanczos_steps(size: int, wanted: Wanted, solver: str) -> int:
+def _lanczos_steps(size: int, wanted: Wanted, solver: str, is_sparse: bool) -> int:
     """As many passes as cost what the whole product would, or none if those would be too few."""
     if not isinstance(wanted, int) or solver not in ("auto", "randomized"):
         return 0
     steps = size // (100 + 4 * block_width(wanted))
+    if is_sparse and size > 20 * block_width(wanted) + 200:
+        steps = max(min(steps, 100), _USUAL_STEPS)
     if solver == "randomized":
         return max(steps, 4 * _USUAL_STEPS)
     return steps if steps >= _USUAL_STEPS else 0
@@ -92,13 +98,16 @@ def _from_scatter(about: Moments, wanted: Wanted, rough: bool) -> Components | N
 
 
 def _from_slabs(
-    slabs: Slabs, about: Moments, wanted: Wanted, steps: int, seed: int
+    slabs: Slabs | SparseSlabs, about: Moments, wanted: Wanted, steps: int, seed: int
 ) -> Components | None:
     most = min(about.count - 1, len(_varying(about)))
     found = None
     if steps:
         count = min(int(wanted), most)
-        found = largest_eigenpairs(slabs.gram_times, slabs.width, count, steps, slabs.epsilon, seed)
+        times, width = slabs.gram_times, slabs.width
+        if isinstance(slabs, SparseSlabs) and count < width - 1:
+            found = distinct_eigenpairs(times, width, count, about.squares.sum() / width, seed)
+        found = found or largest_eigenpairs(times, width, count, steps, slabs.epsilon, seed)
     squares, axes = found or _eigenpairs(slabs.gram(), wanted, most, about)
     if slabs.is_transposed:  # these are scores, and C' takes them to the axes
         axes = slabs.times(axes)
@@ -147,12 +156,12 @@ def _eigenpairs(
         if found := largest_eigenpairs(product.__matmul__, size, count, steps, epsilon, seed=0):
             return found
     if isinstance(wanted, int) and size > max(50, 6 * wanted):
-        last = [size - wanted, size - 1]
+        last = [size - min(wanted, most), size - 1]
         values, vectors = eigh(product.T, subset_by_index=last, check_finite=False)
-    else:
-        values, vectors = np.linalg.eigh(product)
-    count = min(_count(wanted, values[::-1], about.squares.sum()), most)
-    return values[::-1][:count], vectors[:, ::-1][:, :count]
+        return values[::-1], vectors[:, ::-1]
+    return eigenpairs(
+        product, lambda values: min(_count(wanted, values, about.squares.sum()), most)
+    )
 
 
 def _count(wanted: Wanted, squares: Floats, total: float) -> int:
@@ -195,11 +204,13 @@ def _varying(about: Moments) -> Ints:
 
 
 def _part(scatter: Floats, columns: Ints) -> Floats:
-    return scatter if len(columns) == len(scatter) else scatter[columns][:, columns]
+    return scatter if len(columns) == len(scatter) else scatter[np.ix_(columns, columns)]
 
 
 def _spread_out(within: Floats, columns: Ints, about: Moments) -> Floats:
     """Axes over some columns, as axes over all."""
+    if len(columns) == len(about.origin):
+        return within
     axes = np.zeros((len(about.origin), within.shape[1]))
     axes[columns] = within
     return axes

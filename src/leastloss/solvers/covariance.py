@@ -14,6 +14,7 @@ from leastloss.arrays import Floats, Mask
 from leastloss.kernels.project import project
 from leastloss.solvers.factor import Factor
 from leastloss.solvers.moments import Moments
+from leastloss.solvers.strips import by_rows
 
 
 @dataclass(frozen=True)
@@ -34,21 +35,23 @@ class Basis:
     @cached_property
     def terms(self) -> Floats:
         """Each coefficient, the intercept first, as a combination of the coordinates' ones."""
-        if not self.has_intercept:
-            return self._slopes
-        at_zero = self._at_origin - self.moments.origin[: len(self._slopes)] @ self._slopes
-        return np.vstack([at_zero, self._slopes])
-
-    @cached_property
-    def _slopes(self) -> Floats:
         whitener = self.factor.whitener
-        return np.hstack([np.zeros((len(whitener), int(self.has_intercept))), whitener])
+        if not self.has_intercept:
+            return whitener
+        terms = np.zeros((len(whitener) + 1, self.size), order="F")
+        terms[1:, 1:], terms[0] = whitener, self._at_origin
+        terms[0, 1:] -= self.moments.origin[: len(whitener)] @ whitener
+        return terms
+
+    @property
+    def _slopes(self) -> Floats:
+        return self.terms[int(self.has_intercept) :]
 
     @cached_property
     def _at_origin(self) -> Floats:
-        z = -self.moments.offset[: len(self._slopes)] @ self._slopes
-        z[: int(self.has_intercept)] = self.moments.weight**-0.5
-        return z
+        whitener = self.factor.whitener
+        z = -self.moments.offset[: len(whitener)] @ whitener
+        return np.concatenate([[self.moments.weight**-0.5], z]) if self.has_intercept else z
 
 
 @dataclass(frozen=True)
@@ -68,9 +71,12 @@ class Covariance:
 
     def standard_errors(self) -> Floats:
         """The intercept's first. NaN where there is none."""
-        terms = self.basis.terms
-        unit = np.abs(terms).max(axis=1, initial=np.finfo(float).tiny)  # a variance may overflow
-        errors = unit * np.sqrt(self.variance(terms / unit[:, None]))
+
+        def of_terms(terms: Floats) -> Floats:
+            unit = np.abs(terms).max(axis=1, initial=np.finfo(float).tiny)  # squares may overflow
+            return unit * np.sqrt(self.variance(terms / unit[:, None]))
+
+        errors = by_rows(of_terms, self.basis.terms)
         errors[self.basis.has_intercept + self.basis.factor.redundant] = np.nan
         return errors if self.unmeasured is None else np.where(self.unmeasured, np.nan, errors)
 

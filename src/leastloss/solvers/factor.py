@@ -10,19 +10,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.blas import dtrmm
-from scipy.linalg.lapack import dpotrf, dtrtri
 
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.kernels.householder import triangular_factor
+from leastloss.solvers.strips import by_rows
+from leastloss.solvers.triangles import cholesky_factor, inverted
 
 WELL_CONDITIONED = 1e6
 """Up to this `condition`, working from X'X keeps ten digits."""
 
 RESOLUTION = 1e-13
 """The share of a column's norm that QR, or a pass over the rows, can tell from zero."""
-
-_SMALL_TRIANGLE = 128
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,7 @@ def factor_scatter(scatter: Floats, rounding: Floats) -> Factor:
 
     def factorise(columns: Ints, noise: Floats | None) -> Floats:
         part = scatter if len(columns) == len(scatter) else scatter[np.ix_(columns, columns)]
-        R, failed = dpotrf((part if noise is None else part + np.diag(noise**2)).T)
-        return np.zeros_like(R) if failed else R
+        return cholesky_factor(part if noise is None else part + np.diag(noise**2))
 
     resolution = np.sqrt(2e-14 * (len(scatter) + 4) * np.abs(scatter.diagonal()))
     return _in_order(factorise, rounding + resolution)
@@ -72,7 +69,8 @@ def condition(scatter: Floats, factor: Factor) -> float:
     norms = np.sqrt(np.abs(scatter.diagonal()))
     shrink = np.zeros_like(norms)
     shrink[factor.kept] = 1 / norms[factor.kept]
-    return (np.abs(scatter) @ shrink * shrink).max() * (norms**2 @ factor.whitener**2).max()
+    row_sums = by_rows(lambda rows: np.abs(rows) @ shrink, scatter)
+    return (row_sums * shrink).max() * _column_squares(factor.whitener, norms).max()
 
 
 def _in_order(factorise: Callable[[Ints, Floats | None], Floats], noise: Floats) -> Factor:
@@ -80,11 +78,11 @@ def _in_order(factorise: Callable[[Ints, Floats | None], Floats], noise: Floats)
         if not len(columns):
             return np.empty((0, 0))
         R = factorise(columns, added)
-        return _inverted(R) if R.diagonal().all() else np.full_like(R, np.nan)
+        return inverted(R) if R.diagonal().all() else np.full_like(R, np.nan)
 
     def is_signal(whitener: Floats, noise: Floats, limit: float) -> Mask:
         with np.errstate(over="ignore", invalid="ignore"):
-            return noise**2 @ whitener**2 < limit
+            return _column_squares(whitener, noise) < limit
 
     kept = np.flatnonzero(noise)  # a column of zeros has none
     found = inverse(kept)
@@ -92,18 +90,12 @@ def _in_order(factorise: Callable[[Ints, Floats | None], Floats], noise: Floats)
         # With the noise added, a combination that is as much noise as signal is half noise.
         kept = kept[is_signal(inverse(kept, noise[kept]), noise[kept], 1 / 2)]
         found = inverse(kept)
+    if len(kept) == len(noise):
+        return Factor(kept, found)
     whitener = np.zeros((len(noise), len(kept)))
     whitener[kept] = found
     return Factor(kept, whitener)
 
 
-def _inverted(R: Floats) -> Floats:
-    """An upper triangle's inverse, by halves: large products run faster than LAPACK's panels."""
-    if len(R) <= _SMALL_TRIANGLE:
-        return dtrtri(R)[0]
-    top, bottom = slice(len(R) // 2), slice(len(R) // 2, None)
-    inverse = np.zeros_like(R)
-    inverse[top, top] = first = _inverted(R[top, top])
-    inverse[bottom, bottom] = last = _inverted(R[bottom, bottom])
-    inverse[top, bottom] = dtrmm(-1, last, dtrmm(1, first, R[top, bottom]), side=1, overwrite_b=1)
-    return inverse
+def _column_squares(matrix: Floats, scales: Floats) -> Floats:
+    return by_rows(lambda columns: columns**2 @ scales**2, matrix.T)

@@ -6,13 +6,16 @@ that a randomized SVD's power steps would, but keeps them all, and it stops on t
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.linalg import qr
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from leastloss.arrays import Floats
 
 _SPARE = 6  # vectors in a block beyond those wanted: they widen the gap that sets the pace
+_MOST_RESTARTS = 300
 
 
 def block_width(count: int) -> int:
@@ -51,3 +54,29 @@ def largest_eigenpairs(
             break
         before = excess
     return None
+
+
+def distinct_eigenpairs(
+    times: Callable[[Floats], Floats], size: int, count: int, mean: float, seed: int
+) -> tuple[Floats, Floats] | None:
+    """The same by ARPACK, a vector at a time, for products too cheap to gain from a block.
+
+    One vector may pass over a repeated eigenvalue. So a second start looks at what is left, and
+    there is no answer unless all the values stand apart. `mean` is the mean eigenvalue.
+    """
+    first, second = np.random.default_rng(seed).standard_normal((2, size))
+
+    def largest(matvec: Callable[[Floats], Floats], count: int, start: Floats, tol: float) -> Any:
+        operator = LinearOperator((size, size), matvec, dtype=np.float64)
+        return eigsh(operator, count, which="LA", v0=start, tol=tol, maxiter=_MOST_RESTARTS)
+
+    try:  # ARPACK's tolerance is absolute for small values, hence the unit
+        values, vectors = largest(lambda q: times(q) / mean, count, first, 1e-11)
+        left, _ = largest(
+            lambda q: times(q) / mean - vectors @ (q @ vectors * values), 1, second, 1e-3
+        )
+    except ArpackError:
+        return None
+    if not (np.diff(values, prepend=left) > 1e-6 * values).all():
+        return None
+    return values[::-1] * mean, vectors[:, ::-1]

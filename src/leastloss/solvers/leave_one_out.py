@@ -6,34 +6,39 @@ and the error on a row that was left out is exactly r / (1 − h).
 """
 
 import numpy as np
+from scipy.linalg.lapack import dpttrf, dpttrs
 
 from leastloss.arrays import Floats
-from leastloss.kernels.left_out import left_out_squares
+from leastloss.kernels.left_out import inverse_diagonals, left_out_squares
 from leastloss.rows.base import Block
+from leastloss.solvers.eigen import Tridiagonal, eigenpairs
 from leastloss.solvers.factor import factor_scatter
 from leastloss.solvers.linear import Problem, centred_product
 from leastloss.solvers.minimum_norm import (
     SIX_DIGITS,
+    Dual,
     centred_and_scaled,
     resolved_svd,
-    row_spectrum,
+    unused_direction,
 )
+from leastloss.solvers.strips import each_strip, gram_of_slabs, product
 
 _PER_DECADE, _MOST_PENALTIES = 4, 80
 
 
 def leave_one_out(problem: Problem) -> tuple[Floats, Floats]:
     """Penalties that span the spectrum, and for each the mean squared error of each target."""
-    penalties, errors = _wide(problem) if problem.is_wide else _tall(problem)
+    penalties, errors = (
+        (_wide(problem) or _wide_svd(problem)) if problem.is_wide else _tall(problem)
+    )
     return penalties, errors / problem.moments.weight
 
 
 def _tall(problem: Problem) -> tuple[Floats, Floats]:
     d, about = problem.d, problem.moments
     whitener = factor_scatter(problem.xx, problem.rounding).whitener
-    # The SVD of a root of X'X, unlike its eigenvalues, resolves columns of very different scales.
-    rotation, singular, _ = np.linalg.svd(whitener.T @ problem.xx, full_matrices=False)
-    to_principal = whitener @ rotation
+    rotation, singular = _spectrum(product(whitener.T, problem.xx))
+    to_principal = product(whitener, rotation)
     along, penalties = to_principal.T @ problem.xy, _penalties(singular)
 
     def of_piece(piece: Block) -> Floats:
@@ -46,11 +51,47 @@ def _tall(problem: Problem) -> tuple[Floats, Floats]:
     return penalties, problem.rows.reduce(lambda block: block.sum_pieces(of_piece, width))
 
 
-def _wide(problem: Problem) -> tuple[Floats, Floats]:
+def _spectrum(root: Floats) -> tuple[Floats, Floats]:
+    """U and s. An SVD is slower than eigenvalues, but resolves columns of very different scales."""
+    if len(root) > 1:
+        squares, U = eigenpairs(gram_of_slabs(lambda at: root[:, at].T, *root.shape[::-1]))
+        if squares[-1] > squares[0] / SIX_DIGITS:
+            return U, np.sqrt(squares)
+    return np.linalg.svd(root, full_matrices=False)[:2]
+
+
+def _wide(problem: Problem) -> tuple[Floats, Floats] | None:
+    """Unless the rows are too nearly dependent.
+
+    With G = (XX' + penalty)⁻¹, row i's error is (Gy)ᵢ / Gᵢᵢ. Once XX' = QTQ' for a tridiagonal T,
+    each penalty needs only a factor of T + penalty, and no eigenvectors.
+    """
+    rows = Dual(problem, standardise=False)
+    if len(rows.y) < 2:
+        return None
+    form = Tridiagonal(rows.inner)
+    least, most = form.extremes()
+    if not least > max(most / SIX_DIGITS, (problem.rounding * rows.shrink).max() ** 2):
+        return None
+    penalties, basis = _penalties(np.sqrt([most, least])), form.basis()
+    factors = [dpttrf(form.diagonal + p, form.beside[:-1])[:2] for p in penalties / form.unit]
+    pivots, multipliers = (np.column_stack(each) for each in zip(*factors, strict=True))
+    multipliers = np.vstack([np.zeros(len(penalties)), multipliers])
+    found = each_strip(lambda at: inverse_diagonals(basis[:, at], multipliers, pivots), len(basis))
+    unused = unused_direction(problem, rows.block)  # the intercept's part of G, which must be 0
+    eigenvalue = np.vdot(unused, rows.inner @ unused)
+    diagonals = np.vstack(found[::-1]) - unused**2 * (form.unit / (eigenvalue + penalties))
+    errors = np.empty((len(penalties), rows.y.shape[1]))
+    for k, along in enumerate((basis @ rows.y).T):
+        solved = np.column_stack([dpttrs(*factor, along)[0] for factor in factors])
+        errors[:, k] = ((product(basis.T, solved) / diagonals) ** 2).sum(axis=0)
+    return penalties, errors
+
+
+def _wide_svd(problem: Problem) -> tuple[Floats, Floats]:
     block = problem.rows.gather()
     X, y, varies = centred_and_scaled(problem, block, standardise=False)
-    noise = problem.rounding * varies
-    U, singular = row_spectrum(problem, block, X, noise, SIX_DIGITS) or resolved_svd(X, noise)[:2]
+    U, singular, _ = resolved_svd(X, problem.rounding * varies)
     penalties = _penalties(singular)
     return penalties, _squared_errors(problem, block, U, y, U.T @ y, singular, penalties)
 

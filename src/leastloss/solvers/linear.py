@@ -3,14 +3,14 @@
 minimise  Σ wᵢ (yᵢ − intercept − xᵢ·coef)² + penalty·|coef|²,  for each column of y.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
-from leastloss.kernels.project import project
 from leastloss.rows.base import Block, Rows
 from leastloss.solvers.factor import Factor
 from leastloss.solvers.moments import Moments, column_moments, moments
@@ -42,6 +42,7 @@ class Problem:
     moments: Moments
     has_intercept: bool
     penalty: float = 0.0
+    row_products: dict[bool, Floats] = field(default_factory=dict)  # XX', kept across penalties
 
     @classmethod
     def of(cls, rows: Rows, has_intercept: bool) -> "Problem":
@@ -65,8 +66,7 @@ class Problem:
 
     @cached_property
     def xx(self) -> Floats:
-        scatter = self.moments.scatter[: self.d, : self.d]
-        return scatter + self.penalty * np.eye(self.d) if self.penalty else scatter
+        return with_diagonal(self.moments.scatter[: self.d, : self.d], self.penalty)
 
     @property
     def xy(self) -> Floats:
@@ -87,6 +87,15 @@ class Problem:
         rows -= self.moments.offset
         return block.weighted(rows)
 
+    def centred_targets(self, block: Block) -> Floats:
+        about, d = self.moments, self.d
+        return block.weighted(block.y - about.origin[d:] - about.offset[d:])
+
+    def squares_of(self, values: Callable[[Block], Floats]) -> Floats:
+        """Σ w·values² down each column. The blocks may be sparse."""
+        counted = self.rows.as_stored().view(Block.counted)
+        return counted.reduce(lambda block: weighted_squares(block, values(block)))
+
     def intercept(self, coef: Floats) -> Floats:
         mean = self.moments.mean
         return mean[self.d :] - mean[: self.d] @ coef
@@ -103,21 +112,29 @@ class Problem:
         rss = self.yy - (coef * (2 * self.xy - scatter @ coef)).sum(axis=0)
         if (rss >= 1e-6 * (self.yy + (scatter.diagonal() * coef.T * coef.T).sum(axis=1))).all():
             return rss
-        counted = self.rows.view(Block.counted)
-        return counted.reduce(lambda b: weighted_squares(b, residuals(b, self.moments, coef)))
+        about = self.moments
+        return self.squares_of(lambda block: residuals(block, about, coef))
+
+
+def with_diagonal(S: Floats, penalty: float) -> Floats:
+    """S + penalty·I."""
+    if penalty:
+        S = S.copy()
+        S.flat[:: len(S) + 1] += penalty
+    return S
 
 
 def centred_product(block: Block, about: Moments, matrix: Floats) -> Floats:
     """(X − mean) @ matrix."""
     d = len(matrix)
-    return project(block.X, about.origin[:d], matrix, -about.offset[:d] @ matrix)
+    return block.times(matrix, about.origin[:d], -about.offset[:d] @ matrix)
 
 
 def residuals(block: Block, about: Moments, coef: Floats) -> Floats:
     """Of the plane with these slopes that passes through the means."""
     d = len(coef)
     result = block.y - about.origin[d:]
-    result -= project(block.X, about.origin[:d], coef)
+    result -= block.times(coef, about.origin[:d])
     result -= about.offset[d:] - about.offset[:d] @ coef
     return result
 

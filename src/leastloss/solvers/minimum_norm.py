@@ -4,44 +4,49 @@ Without a penalty many fits are equally good. This is the one of least norm on s
 columns, which depends neither on their units nor on their order.
 """
 
-import operator
-
 import numpy as np
 from scipy.linalg.lapack import dgejsv
 
 from leastloss.arrays import Floats
 from leastloss.rows.base import Block
-from leastloss.rows.threads import reduce_in_order
+from leastloss.solvers.eigen import eigenpairs
 from leastloss.solvers.factor import RESOLUTION, WELL_CONDITIONED, condition, factor_scatter
-from leastloss.solvers.linear import LinearFit, Problem
+from leastloss.solvers.linear import LinearFit, Problem, with_diagonal
+from leastloss.solvers.slabs import held, transposed_slabs
+from leastloss.solvers.strips import gram_of_slabs, product, subtract_product
 
 _COMPARABLE = 1e5  # the ratio of column norms up to which the usual SVD keeps ten digits
-_SLAB_WIDTH = 1024  # columns, at least: their product should cost far more than adding it
 
 SIX_DIGITS = 1e10
 """Up to this condition number, working from XX' keeps six digits."""
 
 
 def minimum_norm(problem: Problem) -> LinearFit:
-    block = problem.rows.gather()
-    X, y, shrink = centred_and_scaled(problem, block, standardise=not problem.penalty)
-    theta, rank = _by_cholesky(problem, block, X, y) or _by_svd(problem, X, y, shrink)
-    coef, rss = theta * shrink[:, None], ((y - X @ theta) ** 2).sum(axis=0)
+    coef, rss, rank = _by_cholesky(problem) or _by_svd(problem)
     intercept = problem.intercept(coef)
     return LinearFit(
         coef, problem.moments, problem.has_intercept, intercept, rss, rank, None, "minimum-norm"
     )
 
 
+class Dual:
+    """The centred, weighted and scaled rows X by their inner products. X is never made whole."""
+
+    def __init__(self, problem: Problem, standardise: bool) -> None:
+        self.block, self.shrink = held(problem.rows), _shrink(problem, standardise)
+        self.y = problem.centred_targets(self.block)
+        scale = None if (self.shrink == 1).all() else self.shrink
+        self.slabs = transposed_slabs(problem.rows, self.block, problem.moments, scale)
+        if standardise not in problem.row_products:
+            problem.row_products[standardise] = _filled(problem, self.block, self.slabs.gram(), 1)
+        self.inner = problem.row_products[standardise]
+
+
 def centred_and_scaled(
     problem: Problem, block: Block, standardise: bool
 ) -> tuple[Floats, Floats, Floats]:
     """Weighted X and y, and what X's columns were multiplied by: 0 for constants."""
-    norms = np.sqrt(problem.moments.squares[: problem.d])
-    varies = norms > problem.rounding
-    shrink = (
-        np.divide(1, norms, np.zeros_like(norms), where=varies) if standardise else 1.0 * varies
-    )
+    shrink = _shrink(problem, standardise)
     X, y = np.hsplit(problem.centred(block), [problem.d])
     X *= shrink
     return X, y, shrink
@@ -64,52 +69,56 @@ def wide_svd(
     problem: Problem, block: Block, X: Floats, noise: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """`resolved_svd` of the block's centred rows X, by way of XX' if that keeps ten digits."""
-    if not (found := row_spectrum(problem, block, X, noise, WELL_CONDITIONED)):
+    inner = gram_of_slabs(lambda columns: X[:, columns].T, X.shape[1], len(X))
+    count = len(X) - problem.has_intercept
+    squares, U = eigenpairs(_filled(problem, block, inner, -1), lambda _: count)
+    if not (count and squares[-1] > max(squares[0] / WELL_CONDITIONED, noise.max() ** 2)):
         return resolved_svd(X, noise)
-    U, singular = found
-    return U, singular, X.T @ (U / singular)
+    singular = np.sqrt(squares)
+    return U, singular, product(X.T, U / singular)
 
 
-def row_spectrum(
-    problem: Problem, block: Block, X: Floats, noise: Floats, most_condition: float
-) -> tuple[Floats, Floats] | None:
-    """U and s from the eigenvectors of XX', or None if the rows are too nearly dependent."""
-    squares, U = np.linalg.eigh(_row_products(problem, block, X, unused_sign=-1))
-    descending = np.arange(problem.has_intercept, len(X))[::-1]
-    squares, U = squares[descending], U[:, descending]
-    if len(squares) and squares[-1] > max(squares[0] / most_condition, noise.max() ** 2):
-        return U, np.sqrt(squares)
-    return None
+def unused_direction(problem: Problem, block: Block) -> Floats:
+    """The unit combination of the rows that centring makes zero, or zeros if there is none."""
+    return block.weighted(
+        np.full((len(block), 1), problem.has_intercept / problem.moments.weight**0.5)
+    )
 
 
-def _row_products(problem: Problem, block: Block, X: Floats, unused_sign: int) -> Floats:
-    """XX'. The direction that centring left without length gets a typical eigenvalue, signed."""
-    slabs = np.array_split(X, max(X.shape[1] // _SLAB_WIDTH, 1), axis=1)
-    inner = reduce_in_order(lambda i: slabs[i] @ slabs[i].T, len(slabs), operator.iadd)
+def _filled(problem: Problem, block: Block, inner: Floats, sign: int) -> Floats:
+    """XX', with a typical eigenvalue of this sign in the unused direction."""
     if problem.has_intercept:
-        unused = block.weighted(np.ones((len(X), 1))) / np.sqrt(problem.moments.weight)
-        inner += unused_sign * inner.trace() / len(X) * unused * unused.T
+        unused = unused_direction(problem, block) * np.sqrt(inner.diagonal().mean())
+        subtract_product(inner, -sign * unused, unused)
     return inner
 
 
-def _by_cholesky(problem: Problem, block: Block, X: Floats, y: Floats) -> tuple[Floats, int] | None:
+def _shrink(problem: Problem, standardise: bool) -> Floats:
+    norms = np.sqrt(problem.moments.squares[: problem.d])
+    varies = norms > problem.rounding
+    return np.divide(1, norms, np.zeros_like(norms), where=varies) if standardise else 1.0 * varies
+
+
+def _by_cholesky(problem: Problem) -> tuple[Floats, Floats, int] | None:
     """The quick way, if the rows are far from dependent."""
-    n, penalty = len(X), problem.penalty
-    inner = _row_products(problem, block, X, unused_sign=1)  # y has no part in that direction
-    inner[np.diag_indices(n)] += penalty
+    penalty, rows = problem.penalty, Dual(problem, standardise=not problem.penalty)
+    inner, n = with_diagonal(rows.inner, penalty), len(rows.y)  # y has no part that is unused
     factor = factor_scatter(inner, np.zeros(n))
     drowns_noise = penalty > WELL_CONDITIONED * problem.rounding.max() ** 2
     most_condition = SIX_DIGITS if drowns_noise else WELL_CONDITIONED
     if factor.rank < n or (found := condition(inner, factor)) > most_condition:
         return None
-    dual = factor.solve(y)
-    theta = X.T @ dual
+    dual = factor.solve(rows.y)
+    theta = rows.slabs.times(dual)
     if found > WELL_CONDITIONED:  # solving again for what is left over doubles the digits
-        theta += X.T @ factor.solve(y - X @ theta - penalty * dual)
-    return theta, n - problem.has_intercept
+        left = rows.y - rows.slabs.transposed_times(theta) - penalty * dual
+        theta += rows.slabs.times(factor.solve(left))
+    coef, residuals = theta * rows.shrink[:, None], penalty * dual
+    return coef, (residuals**2).sum(axis=0), n - problem.has_intercept
 
 
-def _by_svd(problem: Problem, X: Floats, y: Floats, shrink: Floats) -> tuple[Floats, int]:
+def _by_svd(problem: Problem) -> tuple[Floats, Floats, int]:
+    X, y, shrink = centred_and_scaled(problem, problem.rows.gather(), not problem.penalty)
     U, singular, V = resolved_svd(X, problem.rounding * shrink)
-    gain = singular / (singular**2 + problem.penalty)
-    return V @ (gain[:, None] * (U.T @ y)), len(singular)
+    theta = V @ ((singular / (singular**2 + problem.penalty))[:, None] * (U.T @ y))
+    return theta * shrink[:, None], ((y - X @ theta) ** 2).sum(axis=0), len(singular)

@@ -4,19 +4,22 @@ Each block is shifted by a typical row of its own, and blocks merge by Chan, Gol
 update, so no two large numbers are ever subtracted.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
-from leastloss.kernels.columns import column_sums
-from leastloss.kernels.gram import gram, rough_gram
 from leastloss.rows.base import Block, Rows
+from leastloss.rows.sparse import dense_rows, is_thin
+from leastloss.solvers.block_products import Products, by_strips, by_tiles, of_sparse, squares_only
+from leastloss.solvers.strips import LARGE, subtract_product
 
 _SMALLEST, _LARGEST = 1e-140, 1e140  # magnitudes whose squares can be summed in float64
+_SINGLE, _DOUBLE = 2.0**-23, 2.0**-52
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,11 @@ class Moments:
     def mean(self) -> Floats:
         return self.origin + self.offset
 
-    @property
+    @cached_property
     def squares(self) -> Floats:
         return np.maximum(_diagonal(self.scatter), 0)
 
-    @property
+    @cached_property
     def rounding(self) -> Floats:
         """How much of each column's norm about its mean may be the input's rounding alone."""
         return 2 * self.epsilon * np.sqrt(self.squares + self.weight * self.mean**2)
@@ -73,56 +76,48 @@ class Moments:
         )
 
 
-def moments(rows: Rows) -> Moments:
-    """Means and the whole scatter matrix. This pass also refuses NaN and infinity."""
-    return _over(rows, partial(_all_products, gram))
+def moments(rows: Rows, rough: bool = False) -> Moments:
+    """Means and the whole scatter matrix. This pass also refuses NaN and infinity.
 
-
-def rough_moments(rows: Rows) -> Moments:
-    """The same, but faster and to only seven digits if the rows are float32."""
-    return _over(rows, partial(_all_products, rough_gram))
+    `rough` is faster if the rows are float32, and good to only seven digits.
+    """
+    n, d = rows.n_rows, rows.n_columns
+    if rows.is_sparse and (whole := rows.whole()) and is_thin(whole.X):
+        return _over(rows, of_sparse, whole)
+    if not rows.is_sparse and d >= LARGE and n < 64 * d and (whole := rows.whole()):
+        return _over(rows, partial(by_strips, rough=rough), whole)
+    return _over(rows, partial(by_tiles, rough=rough))
 
 
 def column_moments(rows: Rows) -> Moments:
     """The same with only the scatter's diagonal."""
-    return _over(rows, _own_products)
+    return _over(rows.as_stored(), squares_only)
 
 
-Products = Callable[[Block, Floats], tuple[float, Floats, Floats]]
-"""The total weight, sums and products of a block's rows, less an origin."""
-
-
-def _all_products(
-    multiply: Callable[..., Floats], block: Block, origin: Floats
-) -> tuple[float, Floats, Floats]:
-    G = multiply(block.X, block.y, block.weights, origin)
-    return G[-1, -1], G[-1, :-1], G[:-1, :-1]
-
-
-def _own_products(block: Block, origin: Floats) -> tuple[float, Floats, Floats]:
-    d = block.X.shape[1]
-    of_x = column_sums(block.X, block.weights, origin[:d])
-    of_y = column_sums(block.y, block.weights, origin[d:])
-    sums, squares = np.concatenate([of_x, of_y], axis=1)
-    return len(block) if block.weights is None else block.weights.sum(), sums, squares
-
-
-def _over(rows: Rows, products: Products) -> Moments:
+def _over(rows: Rows, products: Products, whole: Block | None = None) -> Moments:
     with np.errstate(over="ignore", invalid="ignore"):
-        total = rows.reduce(lambda block: _of_block(block, products))
+        of_block = partial(_of_block, products=products)
+        total = of_block(whole) if whole else rows.reduce(of_block)
         if total.count == 0:
             raise InputError("Every sample weight is zero: at least one must be positive.")
         size = np.abs(total.origin) + np.abs(total.offset) + np.sqrt(total.squares / total.weight)
-        sizes = np.outer([1, np.sqrt(total.weight / total.count)], size)  # alone and weighted
+        _require_squarable(size, np.sqrt(total.weight / total.count), rows.n_columns)
+    return total
+
+
+def _require_squarable(size: Floats, root_weight: float, n_columns: int) -> None:
+    least, most = size.min(where=size > 0, initial=1.0), size.max(initial=0.0)
+    if least * min(root_weight, 1) >= _SMALLEST and most * max(root_weight, 1) <= _LARGEST:
+        return
+    sizes = np.outer([1, root_weight], size)  # alone and weighted
     unusable = ~(sizes <= _LARGEST) | ((sizes < _SMALLEST) & (size > 0))
     for weighted, column in np.argwhere(unusable)[:1]:
-        which = f"Column {column} of X" if column < rows.n_columns else "The target"
+        which = f"Column {column} of X" if column < n_columns else "The target"
         remedy = ", or the scale of the weights" if weighted else ""
         raise InputError(
             f"{which} is too large or too small to square: its values must be of a size between "
             f"{_SMALLEST:g} and {_LARGEST:g}. Change its unit{remedy}."
         )
-    return total
 
 
 def _of_block(block: Block, products: Products) -> Moments:
@@ -131,29 +126,38 @@ def _of_block(block: Block, products: Products) -> Moments:
     origin = _typical_row(block)
     for _ in range(2):
         weight, sums, raw = products(block, origin)
-        offset = sums / weight if count else sums
-        scatter = _square(offset * np.sqrt(weight), raw)
-        np.subtract(raw, scatter, out=scatter)
-        if (_diagonal(scatter) >= 1e-2 * _diagonal(raw)).all():
+        offset, floor = sums / weight if count else sums, 1e-2 * _diagonal(raw)
+        scatter = _less_square(raw, offset * np.sqrt(weight))
+        if (is_accurate := _diagonal(scatter) >= floor).all():
             break
         # The row was not typical, and centring cancelled digits. Now the mean is known.
         block.refuse_non_finite()
-        origin, offset = origin + offset, (origin - (origin + offset)) + offset
+        moved = np.where(is_accurate, origin, origin + offset)  # a sparse column keeps its zeros
+        origin, offset = moved, (origin - moved) + offset
     log_weight = 0.0
     if block.weights is not None:
         log_weight = np.log(block.weights if count == len(block) else block.weights[positive]).sum()
-    epsilon = float(np.finfo(block.X.dtype).eps)
+    epsilon = _SINGLE if block.X.dtype == np.float32 else _DOUBLE
     return Moments(count, weight, log_weight, origin, offset, scatter, epsilon)
 
 
 def _typical_row(block: Block) -> Floats:
     """The median of a few rows. Being a value of its column, it shifts a constant to exactly 0."""
-    few = np.arange(0, len(block), len(block) // 9 + 1)
+    few: Any = slice(0, len(block), len(block) // 9 + 1)
     if block.weights is not None:  # a light row may lie any distance from the mean
-        heaviest = block.weights.argmax()
+        few, heaviest = np.r_[few], block.weights.argmax()
         few = np.append(few[block.weights[few] > block.weights[heaviest] / 2], heaviest)
-    ranked = np.sort(np.concatenate([block.X[few], block.y[few]], axis=1), axis=0)
+    X = dense_rows(block.X, np.r_[few]) if issparse(block.X) else block.X[few]
+    ranked = np.concatenate([X, block.y[few]], axis=1, dtype=np.float64)
+    ranked.sort(axis=0)
     return ranked[len(ranked) // 2]
+
+
+def _less_square(raw: Floats, vector: Floats) -> Floats:
+    if raw.ndim == 1 or len(raw) < LARGE:
+        return raw - _square(vector, raw)
+    subtract_product(raw, vector[:, None], vector[:, None])
+    return raw
 
 
 def _diagonal(scatter: Floats) -> Floats:

@@ -6,9 +6,8 @@ The error is about the machine's precision times the condition number of the cor
 
 import numpy as np
 
-from leastloss.rows.base import Block
 from leastloss.solvers.factor import RESOLUTION, Factor, factor_scatter
-from leastloss.solvers.linear import LinearFit, Problem, centred_product, weighted_squares
+from leastloss.solvers.linear import LinearFit, Problem, centred_product
 
 
 def cholesky(problem: Problem) -> Factor | None:
@@ -23,9 +22,8 @@ def cholesky(problem: Problem) -> Factor | None:
     # X'X cannot tell a column that is redundant from one that nearly is. Its residuals can.
     combinations = -factor.solve(problem.xx[:, suspects])
     combinations[suspects, np.arange(len(suspects))] = 1
-    left = problem.rows.view(Block.counted).reduce(
-        lambda block: weighted_squares(block, centred_product(block, problem.moments, combinations))
-    )
+    about = problem.moments
+    left = problem.squares_of(lambda block: centred_product(block, about, combinations))
     left += problem.penalty * (combinations**2).sum(axis=0)
     noise = problem.rounding + RESOLUTION * np.sqrt(np.abs(problem.xx.diagonal()))
     return factor if (left <= noise**2 @ combinations**2).all() else None

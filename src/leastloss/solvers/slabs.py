@@ -9,36 +9,46 @@ import numpy as np
 from leastloss.arrays import Floats
 from leastloss.kernels.gram import SINGLE_SQUARES
 from leastloss.rows.base import GATHER_LIMIT, Block, Rows, require_room
+from leastloss.rows.sparse import is_thin
 from leastloss.rows.threads import reduce_in_order
 from leastloss.solvers.moments import Moments
+from leastloss.solvers.sparse_slabs import SparseSlabs
+from leastloss.solvers.strips import gram_of_slabs
 
 _IN_CACHE = 1 << 16  # numbers
 _SQUARING_HEIGHT = 1024  # a slab's square should cost little to add beside the work of making it
 
 
 class Slabs:
-    """A = C, or C' if C is wide and can be held, centred a few of A's rows at a time.
+    """A = C, or C' if the rows are given `whole`, centred a few of A's rows at a time.
 
-    `rough` allows products in float32.
+    C's columns are multiplied by `scale`. `rough` allows products in float32.
     """
 
-    def __init__(self, rows: Rows, about: Moments, rough: bool) -> None:
-        n, d = rows.n_rows, rows.n_columns
-        self.is_transposed = n < d and n * d <= GATHER_LIMIT
-        self.width = n if self.is_transposed else d
+    def __init__(
+        self,
+        rows: Rows,
+        whole: Block | None,
+        about: Moments,
+        scale: Floats | None = None,
+        rough: bool = False,
+    ) -> None:
+        d = rows.n_columns
+        self.is_transposed, self.width = (True, len(whole)) if whole else (False, d)
         self.rough = rough and SINGLE_SQUARES[0] < about.squares.max() < SINGLE_SQUARES[1]
         dtype = np.float32 if self.rough else np.float64
         self.epsilon = float(np.finfo(dtype).eps)
-        self._rows = rows
-        self._whole = rows.take(np.arange(n)) if self.is_transposed else None
-        self._origin: Floats = about.mean.astype(dtype)
-        self._offset = ((about.origin - self._origin) + about.offset).astype(dtype)
+        self._rows, self._whole, self._scale = rows, whole, scale
+        self._origin: Floats = about.mean[:d].astype(dtype)
+        self._offset = ((about.origin[:d] - self._origin) + about.offset[:d]).astype(dtype)
         lost = np.abs(self._offset) * np.sqrt(about.weight)
-        self._is_far = (lost > 10 * self.epsilon * np.sqrt(about.squares)).any()
+        self._is_far = (lost > 10 * self.epsilon * np.sqrt(about.squares[:d])).any()
 
     def gram(self) -> Floats:
         """A'A."""
         require_room(self.width**2)
+        if self._whole:
+            return gram_of_slabs(self._slab, self._rows.n_columns, self.width)
         return self._reduce(lambda A: (A.T @ A).astype(np.float64, copy=False), _SQUARING_HEIGHT)
 
     def gram_times(self, Q: Floats) -> Floats:
@@ -51,23 +61,60 @@ class Slabs:
         Q = np.ascontiguousarray(Q, self._origin.dtype)
         return np.concatenate(self._reduce(lambda A: [A @ Q], Q.shape[1]), dtype=np.float64)
 
+    def transposed_times(self, Z: Floats) -> Floats:
+        """A'Z, where A = C'."""
+        return self._over_columns(lambda at: self._slab(at).T @ Z[at])
+
     def _reduce(self, function: Callable[[Floats], Any], least_height: int = 64) -> Any:
-        if (whole := self._whole) is None:
+        if not self._whole:
             return self._rows.reduce(
                 lambda block: block.sum_pieces(
                     lambda piece: function(self._centred(piece)),
                     min(self.width, _IN_CACHE // least_height),
                 )
             )
-        height = max(_IN_CACHE // self.width, least_height)
+        return self._over_columns(lambda at: function(self._slab(at)), least_height)
 
-        def of_slab(index: int) -> Any:
-            return function(self._centred(whole, slice(index * height, (index + 1) * height)).T)
+    def _over_columns(self, function: Callable[[slice], Any], least_height: int = 64) -> Any:
+        height = max(_IN_CACHE // self.width, least_height, 64)
+        return reduce_in_order(
+            lambda index: function(slice(index * height, (index + 1) * height)),
+            -(-self._rows.n_columns // height),
+            operator.add,
+        )
 
-        return reduce_in_order(of_slab, -(-self._rows.n_columns // height), operator.add)
+    def _slab(self, columns: slice) -> Floats:
+        return self._centred(self._whole, columns).T
 
-    def _centred(self, block: Block, columns: slice = slice(None)) -> Floats:
-        centred: Floats = block.X[:, columns] - self._origin[columns]
+    def _centred(self, block: Any, columns: slice = slice(None)) -> Floats:
+        centred = np.subtract(block.X[:, columns], self._origin[columns], dtype=self._origin.dtype)
         if self._is_far:  # the mean has more digits than one number can hold
-            np.subtract(centred, self._offset[columns], out=centred)
-        return block.weighted(centred)
+            centred -= self._offset[columns]
+        if self._scale is not None:
+            centred *= self._scale[columns]
+        if block.weights is not None:
+            centred *= np.sqrt(block.weights)[:, None]
+        return centred
+
+
+def held(rows: Rows) -> Block:
+    """The rows of positive weight in one block, with X as it lies unless that is no use."""
+    whole = rows.whole()
+    return whole.counted() if whole and (not rows.is_sparse or is_thin(whole.X)) else rows.gather()
+
+
+def transposed_slabs(
+    rows: Rows, whole: Block, about: Moments, scale: Floats | None = None, rough: bool = False
+) -> Slabs | SparseSlabs:
+    """A = C', from the block that `held` gives."""
+    if isinstance(whole.X, np.ndarray):
+        return Slabs(rows, whole, about, scale, rough)
+    return SparseSlabs(whole, about, True, scale)
+
+
+def narrower_slabs(rows: Rows, about: Moments, rough: bool) -> Slabs | SparseSlabs:
+    """A = C', if that has fewer columns than C and the rows can be held, and else A = C."""
+    n, d = rows.n_rows, rows.n_columns
+    if (whole := rows.whole()) and is_thin(whole.X):
+        return SparseSlabs(whole.counted(), about, n < d)
+    return Slabs(rows, held(rows) if n < d and n * d <= GATHER_LIMIT else None, about, rough=rough)

@@ -1,0 +1,102 @@
+"""Ridge on sparse rows: (C'C + penalty)·coef = C'y by conjugate gradients, for the centred rows C.
+
+A step reads the stored numbers once. On columns of unit norm no eigenvalue is below the penalty
+over the largest squared norm, so a residual that much smaller than the coefficients proves ten
+digits. The steps also trace the spectrum. If that spans too much for products to keep ten digits,
+or the steps grow dearer than a factorisation, there is no answer and a direct solver takes over.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import eigvalsh_tridiagonal
+
+from leastloss.arrays import Floats
+from leastloss.rows.base import Rows
+from leastloss.solvers.factor import WELL_CONDITIONED
+from leastloss.solvers.linear import MOST_UNKNOWNS, Problem
+from leastloss.solvers.moments import column_moments
+from leastloss.solvers.sparse_slabs import SparseSlabs
+
+_ACCURACY = 1e-10
+_USUAL_STEPS, _MOST_STEPS = 40, 100_000
+
+
+@dataclass(frozen=True)
+class Iterated:
+    coef: Floats  # (columns, targets)
+    intercept: Floats
+    n_steps: int  # the most that a target took
+
+
+def conjugate_gradients(rows: Rows, has_intercept: bool, penalties: Floats) -> Iterated | None:
+    """There is a penalty for each target."""
+    whole = rows.whole() if rows.is_sparse and penalties.all() else None
+    if whole is None:
+        return None
+    n, d = whole.X.shape
+    most_steps = _affordable_steps(n, d, whole.X.size) // len(penalties)
+    if most_steps < _USUAL_STEPS:
+        return None
+    about = column_moments(rows)
+    problem = Problem(rows, about if has_intercept else about.about_zero(), has_intercept)
+    squares = problem.moments.squares[:d]
+    is_noise = (squares > 0) & (np.sqrt(squares) <= problem.rounding)
+    whole = whole.counted()
+    C = SparseSlabs(whole, problem.moments, False, 1.0 * ~is_noise if is_noise.any() else None)
+    pulls = C.transposed_times(problem.centred_targets(whole))
+    coef, n_steps = np.empty_like(pulls), 0
+    for k, penalty in enumerate(penalties):
+        diagonal = squares + penalty
+        if problem.is_wide:  # most eigenvalues are the penalty, and scaling would spread them
+            diagonal = np.maximum(diagonal, 100 * np.median(diagonal))
+        if not (found := _solve(C, penalty, diagonal, pulls[:, k], most_steps)):
+            return None
+        coef[:, k], n_steps = found[0], max(n_steps, found[1])
+    return Iterated(coef, problem.intercept(coef), n_steps)
+
+
+def _affordable_steps(n: int, d: int, stored: int) -> int:
+    """As many as cost what a direct solver would. Costs are in nanoseconds, roughly."""
+    size = min(n, d)
+    if size > MOST_UNKNOWNS:
+        return _MOST_STEPS
+    direct = stored * (5 + min(stored / max(n, d) / 4, size / 20)) + 8 * size**2 + size**3 / 200
+    return int(direct / (20_000 + 0.7 * stored + 5 * (n + d)))
+
+
+def _solve(
+    C: SparseSlabs, penalty: float, diagonal: Floats, pull: Floats, most_steps: int
+) -> tuple[Floats, int] | None:
+    unit = np.abs(pull / np.sqrt(diagonal)).max() or 1.0  # or the residual's square might underflow
+    coef, residual = np.zeros(len(pull)), pull / unit
+    direction = residual / diagonal
+    square, enough = residual @ direction, (_ACCURACY * penalty / diagonal.max()) ** 2
+    lengths: list[Any] = []
+    turns: list[Any] = []
+    while square > enough * ((coef * diagonal) @ coef):
+        image = C.gram_times(direction)
+        image += penalty * direction
+        if len(lengths) == most_steps or not (curvature := direction @ image) > 0:
+            return None
+        length = square / curvature
+        coef += length * direction
+        residual -= length * image
+        scaled = residual / diagonal
+        square, before = residual @ scaled, square
+        direction *= square / before
+        direction += scaled
+        lengths.append(length)
+        turns.append(square / before)
+    if lengths and _condition(np.array(lengths), np.array(turns[:-1])) > WELL_CONDITIONED:
+        return None
+    return coef * unit, len(lengths)
+
+
+def _condition(lengths: Floats, turns: Floats) -> float:
+    """From the tridiagonal matrix of Lanczos' method, which takes the same steps."""
+    diagonal = 1 / lengths
+    diagonal[1:] += turns / lengths[:-1]
+    values = eigvalsh_tridiagonal(diagonal, np.sqrt(turns) / lengths[:-1], check_finite=False)
+    return values[-1] / values[0] if values[0] > 0 else np.inf
