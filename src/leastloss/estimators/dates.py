@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastloss.errors import InputError
+from leastloss.estimators.groups import factorised
 
 _ISO = re.compile(r"\d{4}-\d\d(-\d\d([T ][\d:.]+)?)?")
 
@@ -17,23 +18,20 @@ def row_dates(groups: Any, n_rows: int) -> NDArray[Any]:
     """Numbers or datetime64, one for each row. A time with a zone is taken in UTC."""
     if groups is None:
         raise InputError("Pass each row's date as groups.")
-    series = nw.from_native(groups, series_only=True, pass_through=True)
-    dates = series.to_numpy() if isinstance(series, nw.Series) else np.asarray(groups)
-    if dates.shape not in ((n_rows,), (n_rows, 1)):
+    column = groups if nw.dependencies.is_into_series(groups) else np.asarray(groups)
+    if np.shape(column) not in ((n_rows,), (n_rows, 1)):
         raise InputError(f"groups must hold one date for each of the {n_rows} rows.")
-    dates = dates.reshape(n_rows)
-    if dates.dtype.kind in "OUT":
-        labels = dates.tolist()
-        position = {label: index for index, label in enumerate(dict.fromkeys(labels))}
-        distinct = [_sortable(label) for label in position]
+    dates, index = factorised(column)
+    if dates.dtype == object:
+        distinct = [_sortable(label) for label in dates]
         if len({isinstance(label, np.datetime64) for label in distinct}) > 1:
             raise InputError("groups mixes dates with numbers or with missing values.")
-        dates = np.array(distinct)[np.fromiter(map(position.get, labels), np.intp, n_rows)]
+        dates = np.array(distinct)
     if dates.dtype.kind not in "iufM":
         raise InputError(f"groups must hold dates or numbers, not {dates.dtype}.")
     if np.ma.is_masked(groups) or (dates.dtype.kind in "fM" and not np.isfinite(dates).all()):
         raise InputError("groups has missing values: every row needs a date.")
-    return dates
+    return dates[index]
 
 
 def _sortable(label: Any) -> Any:

@@ -58,7 +58,11 @@ class WalkForward(BaseCrossValidator):
             if getattr(self, name) is not None:
                 require_number(name, getattr(self, name), least=1, whole=True)
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        dates, position = np.unique(row_dates(groups, n_rows), return_inverse=True)
+        of_rows = row_dates(groups, n_rows)
+        # NumPy is several times quicker on whole numbers, and when it sorts them to count them.
+        times = of_rows.astype(np.int64) if of_rows.dtype.kind == "M" else of_rows
+        distinct, _ = np.unique(times, return_counts=True)
+        dates = distinct.astype(of_rows.dtype)
         n_known = self._n_known(dates)
         n_testable = int(np.count_nonzero(n_known))
         size = self.test_size or max((n_testable + 1) // (self.n_splits + 1), 1)
@@ -68,11 +72,13 @@ class WalkForward(BaseCrossValidator):
                 f"horizon={self.horizon!r} only {n_testable} of the {len(dates)} have anything to "
                 "train on. Use fewer splits."
             )
+
+        def rows_of(first: int, end: int) -> Ints:
+            return np.flatnonzero((distinct[first] <= times) & (times <= distinct[end - 1]))
+
         for start in range(len(dates) - size * self.n_splits, len(dates), size):
             end = n_known[start]
-            train = (position < end) & (position >= end - (self.window or end))
-            test = (position >= start) & (position < start + size)
-            yield np.flatnonzero(train), np.flatnonzero(test)
+            yield rows_of(max(end - (self.window or end), 0), end), rows_of(start, start + size)
 
     def _n_known(self, dates: NDArray[Any]) -> Ints:
         """For each date, how many of the first dates have a return that ended before it."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
 from leastloss.kernels.gram import cross_products
+from leastloss.kernels.keys import add_at, numbered
 from leastloss.rows.base import Block, Rows, add_each
 from leastloss.solvers.covariance import Basis, Covariance
 
@@ -123,12 +123,6 @@ def newey_west(scores: Scores, lags: int | None) -> Covariance:
     return Covariance("newey-west", scores.basis, meat, scores.df)
 
 
-def _sum_by_key(keys: Ints, values: Floats) -> tuple[Ints, Floats]:
-    distinct, position = np.unique(keys, return_inverse=True)
-    membership = (np.ones(len(keys)), position, np.arange(len(keys) + 1))
-    return distinct, csc_array(membership, (len(distinct), len(keys))) @ values
-
-
 @dataclass(frozen=True)
 class _ClusterSums:
     parts: tuple[tuple[Ints, Floats], ...]  # keys and their sums; a key may recur in later parts
@@ -138,25 +132,30 @@ class _ClusterSums:
     @classmethod
     def of(cls, keys: Ints, scores: Floats) -> "_ClusterSums":
         lone = keys < 0
-        shared = (
-            _sum_by_key(keys[~lone], scores[~lone]) if lone.any() else _sum_by_key(keys, scores)
+        shared = (keys[~lone], scores.compress(~lone, axis=0)) if lone.any() else (keys, scores)
+        return cls(
+            (_sum_by_key(shared),), int(lone.sum()), cross_products(scores.compress(lone, axis=0))
         )
-        return cls((shared,), int(lone.sum()), cross_products(scores[lone]))
 
     def __add__(self, other: "_ClusterSums") -> "_ClusterSums":
         parts = self.parts + other.parts
-        # Summing only when the parts have doubled keeps the total work linear.
-        if sum(len(keys) for keys, _ in parts) >= 2 * len(parts[0][0]):
-            parts = (self._summed(parts),)
+        # Summing only when the parts have grown by half keeps the total work linear.
+        if sum(len(keys) for keys, _ in parts) >= 1.5 * len(parts[0][0]):
+            parts = (_sum_by_key(*parts),)
         return _ClusterSums(parts, self.n_lone + other.n_lone, self.lone_meat + other.lone_meat)
 
     def meat(self) -> tuple[Floats, int]:
-        keys, sums = self._summed(self.parts)
+        keys, sums = _sum_by_key(*self.parts)
         return cross_products(sums) + self.lone_meat, len(keys) + self.n_lone
 
-    @staticmethod
-    def _summed(parts: tuple[tuple[Ints, Floats], ...]) -> tuple[Ints, Floats]:
-        return _sum_by_key(*map(np.concatenate, zip(*parts, strict=True)))
+
+def _sum_by_key(*parts: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
+    distinct, places = numbered(np.concatenate([keys for keys, _ in parts]))
+    sums = np.zeros((len(distinct), parts[0][1].shape[1]))
+    for keys, values in parts:
+        add_at(sums, places[: len(keys)], values)
+        places = places[len(keys) :]
+    return distinct, sums
 
 
 @dataclass(frozen=True)
