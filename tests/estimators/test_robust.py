@@ -109,6 +109,31 @@ def test_an_l1_penalty_gives_scikit_learns_quantile_fit(n, d):
     assert ours.terms()["std_error"].is_null().all()
 
 
+@pytest.mark.parametrize(("n", "d"), [(40, 200), (60, 50)])
+@pytest.mark.parametrize("alpha", [1e-3, 0.1, 10])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_an_l1_penalty_is_exact_on_columns_of_very_different_units(n, d, alpha, intercept):
+    X, y = awkward("normal", n, d, seed=0)
+    rng, settings = np.random.default_rng(0), {"alpha": alpha, "fit_intercept": intercept}
+    X, weights = X * 10.0 ** rng.integers(-4, 5, d), rng.lognormal(size=n)
+    ours = QuantileRegressor([0.1, 0.8], **settings).fit(X, y, weights)
+    theirs = linear_model.QuantileRegressor(quantile=0.8, **settings).fit(X, y, weights)
+
+    def objective(fitted, coef):
+        return quantile_loss(y - fitted, 0.8, weights) / weights.sum() + alpha * np.abs(coef).sum()
+
+    least = objective(theirs.predict(X), theirs.coef_)
+    assert objective(ours.predict(X)[:, 1], ours.coef_[1]) <= least * (1 + 1e-8)
+
+
+def test_a_ridge_on_more_columns_than_rows_meets_hubers_conditions():
+    X, y = awkward("cauchy", 30, 90, seed=0)
+    model = HuberRegressor(alpha=30).fit(X, y)
+    clipped = np.clip((y - model.predict(X)) / model.scale_, -1.35, 1.35)
+    assert_allclose([*clipped @ X, clipped.sum()], [*30 * model.coef_, 0], atol=1e-7)
+    assert np.mean(clipped**2) == pytest.approx(1)
+
+
 def test_more_columns_than_rows_with_repeated_rows_is_still_exact():
     X, y = awkward("normal", 15, 30, seed=0)
     X[5:10] = X[0]

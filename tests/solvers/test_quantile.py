@@ -4,7 +4,7 @@ import pytest
 from leastloss.solvers import quantile as module
 from leastloss.solvers.linear import Problem
 from leastloss.solvers.losses import Quantile
-from leastloss.solvers.quantile import quantile
+from leastloss.solvers.quantile import quantile, whitened
 from leastloss.solvers.robust import Start
 from leastloss.solvers.whitened import Whitened
 from tests.solvers.problems import KINDS, awkward, least_quantile_loss, quantile_loss
@@ -41,9 +41,31 @@ def test_a_band_that_is_too_narrow_is_mended_or_widened(reach, monkeypatch):
     assert_optimal(*awkward("uneven spread", 9000, 4, seed=2), 0.5)
 
 
-def test_only_a_small_share_of_many_rows_is_ever_held(monkeypatch):
+@pytest.mark.parametrize(
+    ("kind", "q", "penalty"),
+    [
+        ("sorted", 0.5, 0),
+        ("normal", 0.9995, 0),
+        ("normal", 0.5, 0.2),
+        ("ties", 0.5, 0),
+        ("zeros", 0.3, 0),
+        ("exact", 0.6, 0),
+    ],
+)
+def test_few_of_many_rows_are_held_and_the_fit_is_that_of_all(kind, q, penalty, monkeypatch):
+    X, y = awkward(kind, 100_000, 5, seed=0)
+    design = whitened(Problem.of(UnevenRows(X, y), True), [Quantile(q)], penalty)
     held, solve = [], module.interior_point
     monkeypatch.setattr(module, "interior_point", lambda Z, *a: held.append(len(Z)) or solve(Z, *a))
-    design = Whitened.of(Problem.of(UnevenRows(*awkward("sorted", 100_000, 5, seed=0)), True))
-    quantile(design, Quantile(0.5), 0.0, Start.of(design))
+
+    def objective():
+        theta = quantile(design, Quantile(q), penalty, Start.of(design)).theta
+        coef = design.slopes @ theta
+        loss = quantile_loss(y - X @ coef - design.intercept(theta), q)
+        return loss / len(y) + penalty * np.abs(coef).sum()
+
+    found = objective()
     assert 0 < max(held) < 5000
+    monkeypatch.setattr(module, "_LEAST_SAMPLE", np.inf)
+    assert found == pytest.approx(objective(), rel=1e-11)
+    assert held[-1] >= len(y)

@@ -9,8 +9,9 @@ from leastloss.estimators.parameters import require_number
 from leastloss.estimators.robust import RobustModel
 from leastloss.rows.threads import serial_blas
 from leastloss.solvers.huber import huber
+from leastloss.solvers.linear import Problem
 from leastloss.solvers.losses import Huber
-from leastloss.solvers.robust import covariance
+from leastloss.solvers.whitened import Whitened
 
 if TYPE_CHECKING:
     import polars as pl
@@ -64,24 +65,14 @@ class HuberRegressor(RobustModel):
         require_number("tol", self.tol, least=0)
         rows = self._rows(X, y, sample_weight, groups)
         with serial_blas():
-            design = self._whiten(rows)
-            fit = huber(design, Huber(self.epsilon), self.alpha, self.tol, self.max_iter)
-            loss, threshold = (
-                Huber(self.epsilon, fit.scale),
-                max(self.epsilon * fit.scale, 10 * fit.exact),
-            )
-            errors = None
-            if self.cov_type and fit.scale:
-                clustered = self.cov_type == "cluster"
-                errors = covariance(
-                    rows,
-                    design,
-                    fit,
-                    loss.clipped,
-                    lambda r: 1.0 * (np.abs(r) <= threshold),
-                    clustered=clustered,
-                )
+            problem = Problem.of(rows, bool(self.fit_intercept))
+            design = Whitened.for_ridge(problem) if self.alpha else Whitened.of(problem)
+            fitted = design.gathered_if_few()
+            fit = huber(fitted, Huber(self.epsilon), self.alpha, self.tol, self.max_iter)
+            loss = Huber(self.epsilon, fit.scale)
+            errors = self._covariance(rows, fitted, fit, loss) if fit.scale else None
             self._record(design, [fit], [errors])
+        threshold = max(self.epsilon * fit.scale, 10 * fit.exact)
         self.scale_ = fit.scale
         self.outliers_ = design.rows.stack(
             lambda b: np.abs(design.residuals(b, fit.theta)) > threshold

@@ -8,13 +8,11 @@ from leastloss.errors import InputError
 from leastloss.estimators import inputs
 from leastloss.estimators.parameters import require_number
 from leastloss.estimators.robust import RobustModel
-from leastloss.rows.base import Rows
 from leastloss.rows.threads import serial_blas
-from leastloss.solvers.covariance import Covariance
+from leastloss.solvers.linear import Problem
 from leastloss.solvers.losses import Quantile
-from leastloss.solvers.quantile import density_kernel, quantile
-from leastloss.solvers.robust import RobustFit, Start, covariance
-from leastloss.solvers.whitened import Whitened
+from leastloss.solvers.quantile import quantile, whitened
+from leastloss.solvers.robust import Start
 
 if TYPE_CHECKING:
     import polars as pl
@@ -62,11 +60,12 @@ class QuantileRegressor(RobustModel):
             require_number("quantile", q, above=0, below=1)
         rows, losses = self._rows(X, y, sample_weight, groups), list(map(Quantile, quantiles))
         with serial_blas():
-            design = self._whiten(rows)
+            problem = Problem.of(rows, bool(self.fit_intercept))
+            design = whitened(problem, losses, self.alpha).gathered_if_few()
             start = Start.of(design)
             fits = [quantile(design, loss, self.alpha, start) for loss in losses]
             errors = [
-                self._covariance(rows, design, *pair) for pair in zip(losses, fits, strict=True)
+                self._covariance(rows, design, *pair) for pair in zip(fits, losses, strict=True)
             ]
             self._record(design, fits, errors, single=np.ndim(self.quantile) == 0)
         self._quantiles = quantiles
@@ -82,21 +81,4 @@ class QuantileRegressor(RobustModel):
         return pl.concat(
             self._terms(index, level).with_columns(quantile=pl.lit(q))
             for index, q in enumerate(self._quantiles)
-        )
-
-    def _covariance(
-        self, rows: Rows, design: Whitened, loss: Quantile, fit: RobustFit
-    ) -> Covariance | None:
-        if self.cov_type is None:
-            return None
-        return covariance(
-            rows,
-            design,
-            fit,
-            lambda residuals: loss.slope(
-                residuals + 10 * fit.exact
-            ),  # rounding must not pick a side
-            density_kernel(design, loss, fit),
-            clustered=self.cov_type == "cluster",
-            slope_variance=loss.quantile * (1 - loss.quantile),
         )

@@ -16,8 +16,9 @@ from leastloss.estimators.parameters import require_choice, require_groups_for, 
 from leastloss.estimators.terms import INTERCEPT, terms_frame
 from leastloss.rows.base import Rows
 from leastloss.solvers.covariance import Covariance
-from leastloss.solvers.linear import Problem
+from leastloss.solvers.losses import Huber, Quantile
 from leastloss.solvers.robust import RobustFit
+from leastloss.solvers.robust_errors import covariance
 from leastloss.solvers.whitened import Whitened
 
 if TYPE_CHECKING:
@@ -45,8 +46,12 @@ class RobustModel(LinearModel):
                 y = column_or_1d(y, warn=True)
         return inputs.regression_rows(self, X, y, sample_weight, groups)[0]
 
-    def _whiten(self, rows: Rows) -> Whitened:
-        return Whitened.of(Problem.of(rows, bool(self.fit_intercept)), penalised=self.alpha > 0)
+    def _covariance(
+        self, rows: Rows, design: Whitened, fit: RobustFit, loss: Quantile | Huber
+    ) -> Covariance | None:
+        if self.cov_type is None:
+            return None
+        return covariance(design, fit, loss, rows if self.cov_type == "cluster" else None)
 
     def _record(
         self,

@@ -6,7 +6,7 @@ import numpy as np
 
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.rows.base import Block, require_room
-from leastloss.solvers.whitened import Whitened, times_weights
+from leastloss.solvers.whitened import Whitened
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,17 @@ class Held:
         return len(self.y)
 
     @classmethod
-    def of(
-        cls, design: Whitened, block: Block, which: Mask, chance: Floats | None = None
-    ) -> "Held":
-        """The chosen rows of positive weight. One drawn with a `chance` stands for its inverse."""
-        rows = np.flatnonzero(which if block.weights is None else which & (block.weights > 0))
-        part = block.select(rows)
-        weights = times_weights(part, np.ones(len(rows)) if chance is None else 1 / chance[rows])
+    def of(cls, design: Whitened, block: Block, rows: Ints) -> "Held":
+        """These rows, each of which has a positive weight."""
+        part = block if len(rows) == len(block) else block.select(rows)
+        weights = np.ones(len(rows)) if part.weights is None else part.weights
         return cls(block.start + rows, design.coordinates(part), part.y[:, 0], weights)
+
+    @classmethod
+    def where(cls, design: Whitened, block: Block, which: Mask) -> "Held":
+        """The chosen rows of positive weight."""
+        chosen = which if block.weights is None else which & (block.weights > 0)
+        return cls.of(design, block, np.flatnonzero(chosen))
 
     @classmethod
     def made_up(cls, Z: Floats, y: Floats, w: Floats) -> "Held":
@@ -35,6 +38,8 @@ class Held:
 
     @classmethod
     def join(cls, parts: list["Held"]) -> "Held":
+        if len(parts := [part for part in parts if len(part)] or parts[:1]) == 1:
+            return parts[0]
         fields = zip(*((part.numbers, part.Z, part.y, part.w) for part in parts), strict=True)
         return cls(*map(np.concatenate, fields))
 

@@ -6,121 +6,152 @@ and only the band between them is solved in full. Collapsing can only lower the 
 collapsed row is then still on its side, the solution is the exact optimum of the whole problem.
 
 The rough fit is that of a sample, improved by Newton steps on all the rows, which narrow the band
-several times over.
+several times over. Where many rows lie on the fit itself, a tiny jitter gives each of them a side.
+The band is solved and the sides are verified without it.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy.special import ndtri
 
 from leastloss import progress
-from leastloss.arrays import Floats
-from leastloss.rows.base import Block
-from leastloss.solvers.factor import factor_scatter
+from leastloss.arrays import Floats, Ints
+from leastloss.rows.base import Block, add_each
+from leastloss.solvers.factor import Factor, factor_scatter
 from leastloss.solvers.held import Held, both
 from leastloss.solvers.interior_point import EXACT, interior_point
+from leastloss.solvers.linear import Problem
 from leastloss.solvers.losses import Quantile
-from leastloss.solvers.robust import RobustFit, Start
+from leastloss.solvers.robust import RobustFit, Start, order_statistic
+from leastloss.solvers.screening import useful_columns
 from leastloss.solvers.whitened import Whitened, times_weights
 
 _REACH = 4.0  # of the band, in the rough fit's standard errors: few rows then need mending
 _ROUGH = 1e-3  # a gap far smaller than a sample's own error
+_LEAST_SAMPLE = 1_000
+_MANY_TIES = 0.05  # of a sample
 _MOST_MENDS, _MOST_NEWTON_STEPS = 4, 6
-_GOLDEN = (np.sqrt(5) - 1) / 2
 
 Solve = Callable[[list[Held], Floats], RobustFit]
 
 
 @dataclass(frozen=True)
 class _Band:
-    """The rows with low·|z| − tied ≤ r ≤ high·|z| + tied: a fit is vaguer at large |z|."""
+    """The rows with low·|z| ≤ r ≤ high·|z|, after any jitter: a fit is vaguer at large |z|."""
 
     theta: Floats
-    low: float
-    high: float
-    tied: float  # rows that the fit may pass through have no side
+    ends: tuple[float, float]
+    jitter: float
 
     @classmethod
-    def of(cls, sample: Held, theta: Floats, share: float, tied: float) -> "_Band":
+    def of(cls, sample: Held, theta: Floats, share: float, jitter: float) -> "_Band":
         """Wide enough to hold this share of the rows, half on each side of the fit."""
         lengths = np.sqrt(np.einsum("ij,ij->i", sample.Z, sample.Z) + 1e-300)
-        return cls(theta, *_around_zero(sample.residuals(theta) / lengths, sample.w, share), tied)
+        return cls(theta, _around_zero(sample.residuals(theta) / lengths, sample.w, share), jitter)
+
+    def holds(self, theta: Floats) -> bool:
+        """Whether this fit stays inside it for any z, by Cauchy and Schwarz."""
+        low, high = self.ends
+        return not self.jitter and bool(np.linalg.norm(theta - self.theta) < min(-low, high))
+
+
+def whitened(problem: Problem, losses: list[Quantile], penalty: float) -> Whitened:
+    """One design for all of these losses."""
+    if not penalty:
+        return Whitened.of(problem)
+    useful = [useful_columns(problem, loss.quantile, penalty) for loss in losses]
+    return Whitened.penalised(problem, np.logical_or.reduce(useful))
 
 
 def quantile(design: Whitened, loss: Quantile, penalty: float, start: Start) -> RobustFit:
     n, k, q = design.basis.moments.count, design.size, loss.quantile
     penalty_rows = _penalty_rows(design, penalty)
 
-    def solve(parts: list[Held], theta: Floats, tol: float = EXACT) -> RobustFit:
+    def solve(parts: list[Held], theta: Floats, at: float = q, tol: float = EXACT) -> RobustFit:
         held = Held.join([*parts, penalty_rows])
-        return interior_point(held.Z, held.y, held.w, loss, replace(start, theta=theta), tol)
+        return interior_point(
+            held.Z, held.y, held.w, Quantile(at), replace(start, theta=theta), tol
+        )
 
-    theta = _shifted_to_quantile(design, loss, start.theta)
-    size, caution = max(8 * k / (q * (1 - q)), 10 * np.sqrt(n), 1_000), 1
+    # A sample needs about 8k rows in its tail. If that is costly, it fits a milder quantile.
+    wanted = min(8 * k / (q * (1 - q)), 6 * np.sqrt(n * k))
+    size, caution = max(wanted, 32 * k, 10 * np.sqrt(n), _LEAST_SAMPLE), 1
     while k and size < n / 3:
         progress.report("Fitting a sample")
-        sample = _sample(design, size)
-        rough = solve([sample], theta, _ROUGH)
-        theta, error = rough.theta, np.sqrt(q * (1 - q) * k / size)
-        if not penalty:
-            theta, error = _improved(design, loss, sample, theta, error)
+        sample, jitter = _sample(design, size), 0.0
+        mild = min(max(q, 8 * k / size), 1 - 8 * k / size)
+        rough = solve([sample], _shifted(design, sample, start.theta, mild), mild, _ROUGH)
+        if np.mean(np.abs(sample.residuals(rough.theta)) <= rough.exact) > _MANY_TIES + k / size:
+            jitter = 1e3 * start.exact
+            sample = replace(sample, y=sample.y + _noise(sample.numbers, jitter))
+            rough = solve([sample], rough.theta, mild)
+        theta, error = rough.theta, np.sqrt(mild * (1 - mild) * k / size)
+        if mild == q:
+            jittered = replace(design, rows=design.rows.view(partial(_jittered, jitter)))
+            theta, error = _improved(jittered, loss, penalty_rows, sample, theta, error)
         share = caution * (2 * _REACH * error + 4 * k / n + 20 / size)
         if share < 2 / 3:
             progress.report("Fitting the rows near the line")
-            band = _Band.of(sample, theta, share, rough.exact)
+            band = _Band.of(sample, theta, share, jitter)
+            del sample
             if fit := _within(design, band, solve, most_crossing=2 * share * n):
                 return fit
         size, caution = 3 * size, 2 * caution
-    everything = design.rows.reduce(lambda b: [Held.of(design, b, np.full(len(b), True))], both)
-    return solve(everything, theta)
-
-
-def density_kernel(design: Whitened, loss: Quantile, fit: RobustFit) -> Callable[[Floats], Floats]:
-    """Powell's estimate of the errors' density at the fit, with Hall and Sheather's bandwidth."""
-    q, n = loss.quantile, design.basis.moments.count
-    z = ndtri(q)
-    density = np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
-    reach = (ndtri(0.975) ** 2 * 1.5 * density**2 / (2 * z * z + 1) / n) ** (1 / 3)
-    reach = min(reach, 0.9 * min(q, 1 - q))
-    residuals, _ = design.glimpse(lambda block: design.residuals(block, fit.theta))
-    low, high = np.quantile(residuals, [0.25, 0.75])
-    spread = min(residuals.std(), (high - low) / 1.34)
-    width = max(spread * (ndtri(q + reach) - ndtri(q - reach)), 10 * fit.exact)
-    return lambda r: 0.75 / width * (1 - np.minimum(np.abs(r) / width, 1) ** 2)
+    everything = Held.join(
+        design.rows.reduce(lambda b: [Held.where(design, b, np.full(len(b), True))], both)
+    )
+    return solve([everything], _shifted(design, everything, start.theta, q))
 
 
 def _penalty_rows(design: Whitened, penalty: float) -> Held:
     """loss(c) + loss(−c) = |c|, so an L1 penalty is two more rows for each coefficient."""
-    slopes = design.slopes[design.slopes.any(axis=1) & (penalty > 0)]
-    weight = design.basis.moments.weight
+    if not penalty:
+        return Held.made_up(np.empty((0, design.size)), np.empty(0), np.empty(0))
+    slopes, weight = design.slopes[design.slopes.any(axis=1)], design.basis.moments.weight
     lengths = np.linalg.norm(slopes, axis=1) * np.sqrt(weight / max(design.size, 1))  # as data rows
     Z, w = slopes / lengths[:, None], penalty * weight * lengths
     return Held.made_up(np.vstack([Z, -Z]), np.zeros(2 * len(w)), np.tile(w, 2))
 
 
-def _shifted_to_quantile(design: Whitened, loss: Quantile, theta: Floats) -> Floats:
+def _shifted(design: Whitened, rows: Held, theta: Floats, q: float) -> Floats:
+    """With the intercept that leaves a share q of these rows below the fit."""
     if not design.basis.has_intercept:
         return theta
-    residuals, weights = design.glimpse(lambda block: design.residuals(block, theta))
-    shift = loss.best_constant(residuals, None if np.ptp(weights) == 0 else weights)
-    return np.append(theta[0] + shift * np.sqrt(design.basis.moments.weight), theta[1:])
+    shift = order_statistic(rows.residuals(theta), q) * np.sqrt(design.basis.moments.weight)
+    return np.concatenate([theta[:1] + shift, theta[1:]])
+
+
+def _evenly(numbers: Ints, irrational: float) -> Floats:
+    """Its multiples' fractions spread evenly over [0, 1), in whatever order the rows are."""
+    multiples = numbers * irrational
+    return np.subtract(multiples, np.floor(multiples), out=multiples)
+
+
+def _noise(numbers: Ints, jitter: float) -> Floats:
+    return jitter * (_evenly(numbers, np.sqrt(2) - 1) - 0.5)
+
+
+def _jittered(jitter: float, block: Block) -> Block:
+    if not jitter:
+        return block
+    return replace(block, y=block.y + _noise(block.start + np.arange(len(block)), jitter)[:, None])
 
 
 def _sample(design: Whitened, size: float) -> Held:
     """Rows of high leverage, such as those of a rare level, are drawn more often or for certain."""
     even = size / design.basis.moments.count
 
-    def of_block(block: Block) -> list[Held]:
-        leverage = times_weights(block, design.squared_lengths(block))
-        chance = np.minimum(even / 2 + size / (2 * design.size) * leverage, 1)
-        # Multiples of the golden ratio spread evenly over the rows, in whatever order they are.
-        draw = np.arange(block.start, block.start + len(block)) * _GOLDEN
-        draw -= np.floor(draw)
-        return [Held.of(design, block, draw < chance, chance)]
+    def of_piece(piece: Block) -> list[Held]:
+        chance = times_weights(piece, design.squared_lengths(piece))
+        chance *= size / (2 * design.size)
+        chance += even / 2
+        draw = _evenly(np.arange(piece.start, piece.start + len(piece)), (np.sqrt(5) - 1) / 2)
+        drawn = Held.where(design, piece, draw < chance)
+        return [replace(drawn, w=drawn.w / np.minimum(chance[drawn.numbers - piece.start], 1))]
 
-    return Held.join(design.rows.reduce(of_block, both))
+    return Held.join(design.reduce(of_piece, both))
 
 
 def _around_zero(values: Floats, weights: Floats, share: float) -> tuple[float, float]:
@@ -133,7 +164,7 @@ def _around_zero(values: Floats, weights: Floats, share: float) -> tuple[float, 
 
 
 def _improved(
-    design: Whitened, loss: Quantile, sample: Held, theta: Floats, error: float
+    design: Whitened, loss: Quantile, penalty_rows: Held, sample: Held, theta: Floats, error: float
 ) -> tuple[Floats, float]:
     """The best of a few Newton steps, and its error as a share of the rows.
 
@@ -145,77 +176,100 @@ def _improved(
     low, high = _around_zero(sample.residuals(theta), sample.w, share)
     if not 0 < high - low < np.inf:
         return theta, error
+    slopes = np.array([q - 1, q])  # below the fit and above it
 
-    def curvature(block: Block) -> Floats:
-        residuals = design.residuals(block, theta)
-        near = block.select(np.flatnonzero((low <= residuals) & (residuals <= high)))
-        return design.products(near, np.ones(len(near)))
+    def with_curvature(piece: Block) -> tuple[Floats, Floats]:
+        sums, within = design.sides(piece, theta, (low, high))
+        near = piece.select(within)
+        return sums, design.products(
+            near, near.weights, loss.slope(design.residuals(near, theta))[:, None]
+        )
 
     def descent(at: Floats) -> Floats:
-        return design.rows.reduce(lambda b: design.sums(b, loss.slope(design.residuals(b, at))))
+        return slopes @ design.reduce(lambda b: design.sides(b, at, (0, 0))[0])[:, :k]
 
+    sums, products = design.reduce(with_curvature, add_each)
+    near = design.lifted(products)
     # A rare level may have no row near the fit, so each direction is given a little density.
-    hessian = (design.rows.reduce(curvature) + share / 20 * np.eye(k)) / (high - low)
+    hessian = (near[:, :k] + share / 20 * np.eye(k)) / (high - low)
     factor, trial = factor_scatter(hessian, np.zeros(k)), theta
     for step in range(_MOST_NEWTON_STEPS):
-        downhill = descent(trial)
+        downhill = descent(trial) if step else slopes @ sums[:, :k] + near[:, k]
+        if len(penalty_rows):
+            downhill -= _resistance(penalty_rows, factor, downhill + hessian @ trial)
         left, before = np.linalg.norm(downhill) / np.sqrt(about.weight), error
         if left < error:
             theta, error = trial, float(left)
-        if step and (
-            left > 0.7 * before or error < 0.002
-        ):  # a pass would now cost more than it saves
-            break
         trial = trial + factor.solve(downhill)
+        if step and left > 0.7 * before:
+            break
+        # A step that did this well predicts the next, to within the noise of the rows it crosses.
+        expected = left * 2 * left / before + np.sqrt(left * k / about.count)
+        if step and expected < min(error, 0.002):  # a pass would now cost more than it saves
+            return trial, float(expected)
+        if step and error < 0.002:
+            break
     return theta, error
+
+
+def _resistance(penalty_rows: Held, hessian: Factor, pull: Floats) -> Floats:
+    """The penalty's gradient at the minimum of θ'Hθ / 2 − pull·θ + penalty, from its dual."""
+    from scipy.optimize import lsq_linear  # slow to import, and only a penalty needs it
+
+    forces = (penalty_rows.w[:, None] * penalty_rows.Z)[: len(penalty_rows) // 2].T
+    root = hessian.whitener.T
+    unit = np.linalg.norm(root @ pull) or 1.0
+    return forces @ lsq_linear(root @ forces / unit, root @ pull / unit, (-1, 1), "bvls").x
 
 
 def _within(design: Whitened, band: _Band, solve: Solve, most_crossing: float) -> RobustFit | None:
     """The optimum, if it lies in or near the band. Rows found on the wrong side join the band."""
     kept, sums = _collapse(design, band)
     for _ in range(_MOST_MENDS):
-        means = sums[sums[:, -1] > 0]
-        Z, y, w = means[:, :-2] / means[:, -1:], means[:, -2] / means[:, -1], means[:, -1]
-        fit = solve([kept, Held.made_up(Z, y, w)], band.theta)
-        crossed = _crossed(design, band.theta, fit, most_crossing)
-        if crossed is None or not fit.converged:
+        sides = np.flatnonzero(sums[:, -2] > 0)
+        means = sums[sides] / sums[sides, -2:-1]
+        # A jittered mean is moved outward, so that it has a side whenever its rows keep theirs.
+        y = means[:, :-2] @ band.theta + means[:, -1] + 1e3 * band.jitter * (2 * sides - 1)
+        fit = solve([*kept, Held.made_up(means[:, :-2], y, sums[sides, -2])], band.theta)
+        if not fit.converged:
             return None
-        wrong = crossed.select(~np.isin(crossed.numbers, kept.numbers))
-        if not len(wrong):
+        if band.holds(fit.theta):
             return fit
-        above = wrong.residuals(band.theta) > 0
-        rows = np.column_stack([wrong.Z, wrong.y, np.ones(len(wrong))])
-        kept, sums = Held.join([kept, wrong]), sums - wrong.w * np.array([~above, above]) @ rows
+        if (crossed := _crossed(design, band, fit, most_crossing)) is None:
+            return None
+        held = np.concatenate([part.numbers for part in kept])
+        if not len(wrong := crossed.select(~np.isin(crossed.numbers, held))):
+            return fit
+        was_below, ones = wrong.residuals(fit.theta) > 0, np.ones(len(wrong))
+        before = wrong.residuals(band.theta) + _noise(wrong.numbers, band.jitter)
+        taken = (
+            wrong.w * np.array([was_below, ~was_below]) @ np.column_stack([wrong.Z, ones, before])
+        )
+        kept, sums = [*kept, wrong], sums - taken
     return None
 
 
-def _collapse(design: Whitened, band: _Band) -> tuple[Held, Floats]:
-    """The rows in the band, and [Σwz, Σwy, Σw] of those below it and of those above."""
+def _collapse(design: Whitened, band: _Band) -> tuple[list[Held], Floats]:
+    """The rows in the band, and Σ w·[z, 1, r] of those below it and of those above."""
 
-    def of_block(block: Block) -> tuple[list[Held], Floats]:
-        lengths = np.sqrt(design.squared_lengths(block) + 1e-300)
-        residuals = design.residuals(block, band.theta)
-        below = residuals < band.low * lengths - band.tied
-        above = residuals > band.high * lengths + band.tied
-        sums = []
-        for side in below.astype(np.float64), above.astype(np.float64):
-            weights = times_weights(block, side)
-            sums.append([*design.sums(block, side), weights @ block.y[:, 0], weights.sum()])
-        return [Held.of(design, block, ~(below | above))], np.array(sums)
+    def of_piece(piece: Block) -> tuple[list[Held], Floats]:
+        lengths = np.sqrt(design.squared_lengths(piece))
+        sums, within = design.sides(_jittered(band.jitter, piece), band.theta, band.ends, lengths)
+        return [Held.of(design, piece, within)], sums
 
-    kept, sums = design.rows.reduce(of_block, lambda a, b: (both(a[0], b[0]), a[1] + b[1]))
-    return Held.join(kept), sums
+    return design.reduce(of_piece, lambda a, b: (both(a[0], b[0]), a[1] + b[1]))
 
 
-def _crossed(design: Whitened, before: Floats, fit: RobustFit, most: float) -> Held | None:
+def _crossed(design: Whitened, band: _Band, fit: RobustFit, most: float) -> Held | None:
     """The rows that are now on the other side of the fit, unless there are very many."""
 
-    def of_block(block: Block) -> list[Held]:
-        old, new = design.residuals(block, before), design.residuals(block, fit.theta)
-        return [Held.of(design, block, new * np.sign(old) < -fit.exact)]
+    def of_piece(piece: Block) -> list[Held]:
+        old = design.residuals(_jittered(band.jitter, piece), band.theta)
+        new = design.residuals(piece, fit.theta)
+        return [Held.where(design, piece, new * np.sign(old) < -fit.exact)]
 
     def merge(left: list[Held], right: list[Held]) -> list[Held]:
         return left if sum(map(len, left)) > most else left + right
 
-    parts = design.rows.reduce(of_block, merge)
+    parts = design.reduce(of_piece, merge)
     return None if sum(map(len, parts)) > most else Held.join(parts)

@@ -1,18 +1,16 @@
-"""What quantile and Huber regression share: a start that outliers cannot spoil, and errors."""
+"""What quantile and Huber regression share: a start that outliers cannot spoil."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from leastloss.arrays import Floats
-from leastloss.rows.base import Block, Rows, add_each
-from leastloss.solvers import sandwich
-from leastloss.solvers.covariance import Covariance
-from leastloss.solvers.factor import factor_scatter
-from leastloss.solvers.whitened import Whitened, times_weights
+from leastloss.solvers.whitened import Whitened
 
 EPSILON = np.finfo(np.float64).eps
+
+START_ROWS = 10_000
+"""A glimpse of this many rows is enough to start from."""
 
 
 @dataclass(frozen=True)
@@ -34,73 +32,26 @@ class Start:
     @classmethod
     def of(cls, design: Whitened) -> "Start":
         """Least squares on a target whose far tails are clipped."""
-        y, _ = design.glimpse(lambda block: block.y[:, 0])
-        middle = float(np.median(y))
-        spread = typical_size(y - middle) or abs(middle) or 1.0
-        low, high = middle - 20 * spread, middle + 20 * spread
-        theta = design.rows.reduce(lambda block: design.sums(block, block.y[:, 0].clip(low, high)))
+        about = design.basis.moments
+        y = design.glimpse(lambda block: block.y[:, 0], START_ROWS)
+        middle, deviation = order_statistic(y, 0.5), np.sqrt(about.squares[-1] / about.weight)
+        spread = typical_size(y - middle) or deviation or abs(middle) or 1.0
+        if design.identified and deviation <= 3 * spread:  # there are none, so the moments will do
+            level = [about.mean[-1] * np.sqrt(about.weight)] * design.basis.has_intercept
+            theta = np.concatenate([level, about.scatter[-1, :-1] @ design.basis.factor.whitener])
+        else:
+            low, high = middle - 20 * spread, middle + 20 * spread
+            theta = design.rows.reduce(lambda b: design.sums(b, b.y[:, 0].clip(low, high)))
         return cls(theta, spread, 1e-12 * spread + 8 * EPSILON * abs(middle))
+
+
+def order_statistic(values: Floats, share: float) -> float:
+    """A quantile without interpolation, in a tenth of NumPy's time on few values."""
+    rank = int(share * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])
 
 
 def typical_size(values: Floats) -> float:
     """The median size of the values that are not zero."""
     sizes = np.abs(values[values != 0])
-    return (
-        float(np.partition(sizes, (len(sizes) - 1) // 2)[(len(sizes) - 1) // 2])
-        if len(sizes)
-        else 0.0
-    )
-
-
-def covariance(
-    raw: Rows,
-    design: Whitened,
-    fit: RobustFit,
-    slope: Callable[[Floats], Floats],
-    curvature: Callable[[Floats], Floats],
-    *,
-    clustered: bool,
-    slope_variance: float | None = None,
-) -> Covariance | None:
-    """H⁻¹·J·H⁻¹, with H from the loss's curvature at each residual and J from its slope.
-
-    `slope_variance` is for a loss whose slope has the same known variance in every row.
-    """
-    basis, k = design.basis, design.size
-    df = basis.moments.count - k
-    if not design.identified or df <= 0 or k == 0:
-        return None
-
-    def sums(block: Block) -> tuple[Floats, Floats, Floats]:
-        residuals = design.residuals(block, fit.theta)
-        bends = curvature(residuals)
-        near, exact = np.flatnonzero(bends), np.flatnonzero(np.abs(residuals) <= 10 * fit.exact)
-        if slope_variance is None:
-            meat = design.products(block, times_weights(block, slope(residuals) ** 2))
-        else:  # Σ w zz' is the identity, so only weights call for a sum
-            meat = np.zeros(()) if block.weights is None else design.products(block, block.weights)
-        hessian, of_exact = (
-            design.products(block.select(rows), bends[rows]) for rows in (near, exact)
-        )
-        return hessian, of_exact, meat
-
-    hessian, of_exact_rows, meat = design.rows.reduce(sums, add_each)
-    if clustered:
-
-        def slopes(block: Block) -> Floats:
-            return slope(block.y[:, 0] - basis.coordinates(block.X) @ fit.theta)
-
-        found = sandwich.clustered(sandwich.Scores(raw, basis, slopes))
-    elif slope_variance is None:
-        found = Covariance("robust", basis, meat * (df + k) / df, df)
-    else:
-        found = Covariance("robust", basis, slope_variance * (meat if meat.ndim else np.eye(k)), df)
-
-    # A direction with no curvature is given a little, and so shows as one that nothing measures.
-    slight = 1e-9 * np.abs(hessian).max(initial=EPSILON) * np.eye(k)
-    bread = factor_scatter(hessian + slight, np.zeros(k)).solve(np.eye(k))
-    # Rows that the fit passes through say nothing about the errors' size or density.
-    pulled = basis.terms @ bread
-    blind = ((pulled @ (of_exact_rows + slight)) * pulled).sum(axis=1)
-    unmeasured = blind > 0.9 * (pulled * basis.terms).sum(axis=1)
-    return replace(found, meat=bread @ found.meat @ bread, unmeasured=unmeasured)
+    return order_statistic(sizes, 0.5) if len(sizes) else 0.0
