@@ -75,17 +75,18 @@ def test_separable_data_in_large_units_get_the_widest_margin(loss):
 
 @LOSSES
 @pytest.mark.parametrize("max_iter", [1, 2, 3])
-def test_an_early_stop_reports_a_gap_that_bounds_the_truth(loss, max_iter):
+def test_an_early_stop_reports_a_gap_that_bounds_the_truth(loss, max_iter, monkeypatch):
     X, y = simulated(40_000, 4, noise=0.2)
+    least = objective(LinearSVC(loss=loss, C=1e-3).fit(X, y), X, y, loss)
+    monkeypatch.setattr("leastloss.solvers.working_set._MOST_HELD", 0)  # or it would end exactly
     with pytest.warns(ConvergenceWarning, match="gap"):
         early = LinearSVC(loss=loss, C=1e-3, max_iter=max_iter, tol=0).fit(X, y)
-    least = objective(LinearSVC(loss=loss, C=1e-3).fit(X, y), X, y, loss)
     assert 1 - least / objective(early, X, y, loss) <= early.gap_ + 1e-12
 
 
 @LOSSES
 def test_a_warm_start_saves_steps_and_changes_nothing(loss):
-    X, y = simulated(5000, 5, noise=0.3)
+    X, y = simulated(20_000, 5, noise=0.3)
     warm = LinearSVC(loss=loss, warm_start=True).fit(X, y).set_params(C=2).fit(X, y)
     cold = LinearSVC(loss=loss, C=2).fit(X, y)
     assert warm.n_iter_ < cold.n_iter_
@@ -108,3 +109,42 @@ def test_the_gap_closes_with_neither_a_hessian_nor_room_to_gather_rows(monkeypat
     monkeypatch.setattr("leastloss.solvers.centred._PROMPT_SVD", 0)
     monkeypatch.setattr("leastloss.solvers.working_set._MOST_HELD", 0)
     assert_allclose(LinearSVC(loss="hinge", C=0.02).fit(X, y).coef_, exact.coef_, atol=1e-6)
+
+
+@LOSSES
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_few_support_vectors_among_many_columns_need_no_hessian(loss, fit_intercept, monkeypatch):
+    X, y = simulated(400, 300)
+    weights, options = np.arange(400) % 3, {"loss": loss, "fit_intercept": fit_intercept}
+    with monkeypatch.context() as patch:
+        patch.setattr("leastloss.solvers.linear_svm.by_stages", None)
+        quick = LinearSVC(**options).fit(X, y, weights)
+    monkeypatch.setattr("leastloss.solvers.support_set._MOST_STEPS", 1)
+    assert_allclose(quick.coef_, LinearSVC(**options).fit(X, y, weights).coef_, atol=1e-7)
+
+
+@LOSSES
+def test_separable_rows_with_no_hessian_and_no_shortcut_are_still_solved(loss, monkeypatch):
+    X, y = simulated(300, 200)
+    exact = LinearSVC(loss=loss, C=100).fit(X, y)
+    monkeypatch.setattr("leastloss.solvers.support_set._MOST_STEPS", 1)
+    monkeypatch.setattr("leastloss.solvers.centred.MOST_DENSE", 10)
+    assert_allclose(LinearSVC(loss=loss, C=100).fit(X, y).coef_, exact.coef_, atol=1e-6)
+
+
+@LOSSES
+@pytest.mark.parametrize(("n", "d", "level"), [(300, 900, 0), (700, 250, 0), (700, 250, 2000)])
+def test_very_sparse_rows_give_the_fit_of_dense_ones(loss, n, d, level):
+    r = np.random.default_rng(0)
+    X = r.random((n, d)) * (r.random((n, d)) < 0.02)
+    y, weights = np.sign(X @ r.normal(size=d) + r.normal(size=n)), r.integers(0, 3, n)
+    X[:, 0] += level * (1 + r.random(n))
+    ours, dense = (LinearSVC(loss=loss).fit(A, y, weights) for A in (sparse.csr_array(X), X))
+    least = objective(dense, X, y, loss, weights)
+    assert objective(ours, X, y, loss, weights) == pytest.approx(least, rel=2e-7)
+
+
+def test_weights_that_span_eight_powers_of_ten_do_not_stall_the_hinge():
+    X, y = simulated(500, 100, noise=0.3)
+    weights = 10 ** np.random.default_rng(1).uniform(-4, 4, 500)
+    assert LinearSVC(loss="hinge").fit(X, y, weights).gap_ < 1e-7

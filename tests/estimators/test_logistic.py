@@ -222,3 +222,26 @@ def test_partial_separation_is_found_without_a_whole_hessian(monkeypatch):
     X[:, 1] = X[:, 0] + ((y == 2) & (np.arange(2000) < 60))
     with pytest.warns(SeparationWarning):
         assert sorted(LogisticRegression().fit(X, y).separating_) == ["x0", "x1"]
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("most_steps", [3, 300])
+def test_very_sparse_rows_reach_the_optimum_with_or_without_a_hessian(
+    n_classes, most_steps, monkeypatch
+):
+    monkeypatch.setattr("leastloss.solvers.logistic.PLAIN_STEPS", most_steps)
+    X, y = simulated(600, 250, n_classes, signal=5)
+    X *= np.random.default_rng(1).random(X.shape) < 0.02
+    X[:, 0] += 50
+    model = LogisticRegression(C=2).fit(sparse.csr_array(X), y)
+    assert_allclose(model.coef_, LogisticRegression(C=2).fit(X, y).coef_, atol=1e-5)
+
+
+@pytest.mark.parametrize("unit", [1, 1e4])
+def test_wide_rows_with_twins_and_weights_reach_the_optimum(unit):
+    X, y = simulated(40, 300, 3)
+    X, repeats = X * unit + 100, np.arange(40) % 3
+    twins, labels = X.repeat(repeats, axis=0), y.repeat(repeats)
+    weighted = LogisticRegression(C=1).fit(X, y, repeats)
+    assert_allclose(penalised_gradient(weighted, twins, labels, 1), 0, atol=1e-7)
+    assert_allclose(LogisticRegression(C=1).fit(twins, labels).coef_, weighted.coef_, atol=1e-8)

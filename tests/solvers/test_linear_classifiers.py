@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from leastloss.rows.memory import MemoryRows
-from leastloss.solvers.centred import Centred, survey
-from leastloss.solvers.linear_svm import linear_svm
+from leastloss.solvers.linear_svm import linear_svms
 from leastloss.solvers.logistic import logistic
+from leastloss.solvers.margin import Hinge
 from tests.uneven import UnevenRows
 
 
@@ -21,7 +21,7 @@ def sorted_classes(n, n_classes):
 
 
 def svm(rows, squared=False):
-    return linear_svm(Centred.penalised(survey(rows, True), 1.0), 1.0, squared)
+    return linear_svms(rows, Hinge(squared, 1.0, True), [1])[0]
 
 
 @pytest.mark.parametrize("penalty", [0, 1])

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from leastloss.arrays import Floats
 from leastloss.estimators import inputs
 from leastloss.estimators.classifier import Classifier
 from leastloss.estimators.parameters import require_choice, require_number
 from leastloss.rows.base import Rows
-from leastloss.rows.kept import KeptRows
+from leastloss.rows.memory import MemoryRows
 
 _SMALL = 1 << 22  # numbers: a copy in the kernels' layout is no burden
 
@@ -60,8 +59,9 @@ class LinearClassifier(Classifier):
         rows, d, self.classes_ = found.rows, found.rows.n_columns, found.classes
         if start and start[0].shape != (len(self.classes_) if len(self.classes_) > 2 else 1, d):
             start = None
-        is_kept = not inputs.is_elsewhere(X) and (issparse(X) or rows.n_rows * d <= _SMALL)
-        return KeptRows(rows) if is_kept else rows, start
+        if not (inputs.is_elsewhere(X) or rows.is_sparse) and rows.n_rows * d <= _SMALL:
+            rows = MemoryRows.of(rows.take(np.arange(rows.n_rows)))
+        return rows, start
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")

@@ -8,10 +8,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from leastloss.estimators.linear_classifier import LinearClassifier
 from leastloss.estimators.parameters import require_choice, require_number
-from leastloss.rows.abandon import in_parallel
 from leastloss.rows.threads import serial_blas
-from leastloss.solvers.centred import Centred, survey
-from leastloss.solvers.linear_svm import MarginFit, linear_svm
+from leastloss.solvers.linear_svm import linear_svms
+from leastloss.solvers.margin import Hinge
 
 
 class LinearSVC(LinearClassifier):
@@ -61,18 +60,10 @@ class LinearSVC(LinearClassifier):
         require_number("C", self.C, above=0)
         require_choice("loss", self.loss, ("squared_hinge", "hinge"))
         rows, start = self._rows(X, y, sample_weight)
-        penalty, squared = 1 / self.C, self.loss == "squared_hinge"
+        hinge = Hinge(self.loss == "squared_hinge", 1 / self.C, bool(self.fit_intercept))
         positives = range(len(self.classes_)) if len(self.classes_) > 2 else [1]
-
-        def against_the_rest(k: int) -> MarginFit:
-            nearby = (start[0][k], start[1][k]) if start else None
-            return linear_svm(
-                design, penalty, squared, positives[k], self.tol, self.max_iter, nearby
-            )
-
         with serial_blas():
-            design = Centred.penalised(survey(rows, bool(self.fit_intercept)), penalty)
-            fits = in_parallel(against_the_rest, len(positives))
+            fits = linear_svms(rows, hinge, positives, self.tol, self.max_iter, start)
         self.coef_ = np.array([fit.coef for fit in fits])
         self.intercept_ = np.array([fit.intercept for fit in fits])
         self.n_iter_ = max(fit.n_iter for fit in fits)

@@ -16,8 +16,8 @@ from leastloss.arrays import Floats
 from leastloss.rows.abandon import abandoning, give_up_if_abandoned
 from leastloss.rows.base import Block, Rows
 from leastloss.rows.memory import MemoryRows
-from leastloss.solvers.centred import Centred, survey
-from leastloss.solvers.linear_svm import linear_svm
+from leastloss.solvers.linear_svm import linear_svms
+from leastloss.solvers.margin import Hinge
 from leastloss.solvers.pairwise import Machine, Training, pairs
 from leastloss.solvers.similarity import Similarity
 from leastloss.solvers.smo import Limits
@@ -48,15 +48,14 @@ def train_on_landmarks(
             features[part] = K.T @ whitener
         return replace(block, X=features)
 
-    fits = []
+    fits, hinge = [], Hinge(squared=False, penalty=1 / C, has_intercept=True)
     for first, second in zip(*pairs(n_classes), strict=True):
         pair = rows.view(partial(_only, (first, second)))
         if 8 * kept.sum() * pair.reduce(lambda b: len(b.counted())) <= limits.cache_bytes:
             pair = MemoryRows.of(with_features(pair.gather()))
         else:
             pair = _InPieces(pair).view(with_features, kept.sum())
-        design = Centred.penalised(survey(pair, has_intercept=True), 1 / C)
-        fits.append(linear_svm(design, 1 / C, False, first, limits.tol, limits.steps))
+        fits += linear_svms(pair, hinge, [first], limits.tol, limits.steps)
 
     coef: Floats = np.array([whitener @ fit.coef for fit in fits])
     intercepts = np.array([fit.intercept for fit in fits])

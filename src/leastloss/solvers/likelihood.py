@@ -5,19 +5,20 @@ the K − 1 columns of Q are orthonormal and sum to zero. That removes the shift
 probability, and leaves the penalty that of the K rows of coefficients.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import combinations
 
 import numpy as np
 from scipy.linalg import helmert
+from scipy.special import expit, log_expit
 
 from leastloss.arrays import Floats
 from leastloss.kernels.log_loss import UNDERFLOW, log_loss
 from leastloss.rows.base import Block, add_each
 from leastloss.solvers.centred import Centred
-from leastloss.solvers.quasi_newton import with_ridge
+from leastloss.solvers.curvature import with_ridge
 from leastloss.solvers.whitened import times_weights
 
 _MOST_HESSIAN_WORK = 4.1e6  # for a row: two classes and 2,000 columns, or ten and 290
@@ -71,7 +72,7 @@ class Likelihood:
     def __call__(self, point: Floats, curved: bool) -> tuple[float, Floats, Floats | None]:
         of_piece = (self._binary if self.n_classes == 2 else self._multinomial)(point, curved)
         value, gradient, products = self.design.rows.reduce(
-            lambda block: reduce(add_each, map(of_piece, block.pieces(self.n_classes))), add_each
+            lambda block: reduce(add_each, map(of_piece, self._pieces(block))), add_each
         )
         pull = (self.ridge * point.reshape(self.n_classes - 1, self.design.size)).ravel()
         curvature = (
@@ -99,10 +100,13 @@ class Likelihood:
                 return np.ptp(moves * (scores > scores.max(axis=0) - UNDERFLOW), axis=0).max()
 
         def of_counted(block: Block) -> float:
-            pieces = block.counted().pieces(self.n_classes)
-            return max(map(of_block, pieces), default=0.0)
+            return max(map(of_block, self._pieces(block.counted())), default=0.0)
 
         return self.design.rows.reduce(of_counted, max)
+
+    def _pieces(self, block: Block) -> Iterable[Block]:
+        """Sparse rows would have to be copied."""
+        return [block] if self.design.is_sparse and len(block) else block.pieces(self.n_classes)
 
     def _binary(self, point: Floats, curved: bool) -> Callable[[Block], Sums]:
         design, line = self.design, self.design.widened(point)
@@ -111,7 +115,18 @@ class Likelihood:
             loss, gradient, bend = log_loss(block.X, block.y, block.weights, design.origin, line)
             return loss, gradient[design.free], design.products(block.X, bend) if curved else 0.0
 
-        return of_piece
+        def of_sparse(block: Block) -> Sums:
+            against = 1 - 2 * block.y[:, 0]
+            wrong = against * design.values(point)(block)
+            error = expit(wrong)
+            loss, force = (
+                -times_weights(block, log_expit(-wrong)).sum(),
+                times_weights(block, error),
+            )
+            products = design.products(block.X, force * (1 - error)) if curved else 0.0
+            return loss, design.sums(block, force * against), products
+
+        return of_sparse if design.is_sparse else of_piece
 
     def _multinomial(self, point: Floats, curved: bool) -> Callable[[Block], Sums]:
         scores = self.design.values(self.scores(point))
@@ -155,6 +170,5 @@ class Likelihood:
         blocks[first, second] = blocks[second, first] = -products[:, free[:, None], free]
         blocks[range(K), range(K)] = -blocks.sum(axis=1)
         Q = self.contrasts
-        return np.einsum("ja,jkmn,kb->ambn", Q, blocks, Q, optimize=True).reshape(
-            self.size, self.size
-        )
+        turned = Q.T @ (Q.T @ blocks.reshape(K, -1)).reshape(K - 1, K, -1)
+        return turned.reshape(K - 1, K - 1, len(free), -1).swapaxes(1, 2).reshape(self.size, -1)

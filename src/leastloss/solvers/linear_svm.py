@@ -1,29 +1,32 @@
 """A linear SVM: minimise Σ w·loss(1 − margin) + ½·penalty·|coef|², for a hinge or its square.
 
-Newton's method minimises the squared hinge as it is, and the hinge with its corner rounded over a
-width that shrinks by stages. Once few rows are near the margin, the problem is solved exactly on
-those. Every stage can give a feasible point of the dual, so the gap is a true duality gap.
-
-With too many columns for a Hessian, a narrow corner makes quasi-Newton steps crawl. There each
-stage instead shifts every row's corner by its last slope, which is the method of multipliers.
+No one method is quickest for every shape of table, but each finds a feasible point of the dual as
+well as a fit. So a shortcut can be tried, and is believed only if its duality gap has closed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from itertools import count, islice
+from functools import partial
 
 import numpy as np
 
 from leastloss.arrays import Floats
-from leastloss.solvers.centred import Centred
-from leastloss.solvers.margin import Hinge
-from leastloss.solvers.rounded_hinge import Rounded
-from leastloss.solvers.working_set import Bounds, Svm
+from leastloss.rows.abandon import in_parallel
+from leastloss.rows.base import Rows
+from leastloss.rows.threads import alone
+from leastloss.solvers.centred import PLAIN_STEPS, Centred, is_very_sparse, survey
+from leastloss.solvers.dual_descent import by_dual_descent
+from leastloss.solvers.margin import Hinge, widest_margin
+from leastloss.solvers.support_set import by_support_set
+from leastloss.solvers.svm_stages import by_stages
+from leastloss.solvers.working_set import Attempt, Svm, weights_of
 
-_FIRST_WIDTH, _NARROWING, _N_STAGES = 2.5, 4, 24
+_SMALL, _SMALL_SQUARED = 1.2e7, 3e6  # about rows × columns², up to which all rows are held
+_LEAST_SHARED = 10_000  # about rows × columns, under which threads cost more than they save
 
-Stages = Iterator[tuple[Bounds, int]]
-"""What each stage found, and in how many steps."""
+Method = Callable[[Svm, Floats | None, float, int], Attempt]
+"""It takes a start, a tolerance and a limit on its steps."""
 
 
 @dataclass(frozen=True)
@@ -35,72 +38,55 @@ class MarginFit:
     converged: bool
 
 
-def linear_svm(
-    design: Centred,
-    penalty: float,
-    squared: bool = False,
-    positive: int = 1,
+def linear_svms(
+    rows: Rows,
+    hinge: Hinge,
+    positives: Sequence[int],
     tol: float = 1e-7,
     max_iter: int = 10_000,
-    start: tuple[Floats, Floats] | None = None,
-) -> MarginFit:
-    """The rows whose y is `positive` against the rest. `penalty` is 1/C.
+    starts: tuple[Floats, Floats] | None = None,
+) -> list[MarginFit]:
+    """For each of `positives`, the rows with that y against the rest.
 
-    `start` is the coef and intercept of a fit under a nearby penalty.
+    `starts` are the coefs and intercepts of fits under a nearby penalty.
     """
-    svm = Svm(design, Hinge(squared, penalty, design.has_intercept), positive)
-    theta = design.parameters(*start) if start else np.zeros(design.size)
-    best, n_iter = Bounds(theta), 0
-    stages = _squared if squared else _narrowing if design.is_dense else _multipliers
-    for bounds, n_steps in islice(stages(svm, theta, bool(start), tol, max_iter), _N_STAGES):
-        best, n_iter = best & bounds, n_iter + n_steps
-        if best.gap <= tol or n_iter >= max_iter:
-            break
-    coef, intercept = design.coefficients(best.theta)
-    return MarginFit(coef, float(intercept), n_iter, best.gap, best.gap <= tol)
+    fits: dict[int, MarginFit] = {}
+
+    def attempt(design: Centred, method: Method, left: list[int], which: int) -> None:
+        k = left[which]
+        start = None if starts is None else design.parameters(starts[0][k], starts[1][k])
+        bounds, n_iter = method(Svm(design, hinge, positives[k]), start, tol, max_iter)
+        coef, intercept = design.coefficients(bounds.theta)
+        if k not in fits or bounds.gap <= fits[k].gap:
+            fits[k] = MarginFit(coef, float(intercept), n_iter, bounds.gap, bounds.gap <= tol)
+
+    left = list(range(len(positives)))
+    with alone() if rows.n_rows * (rows.n_columns + 10) < _LEAST_SHARED else nullcontext():
+        for design, method in _methods(rows, hinge):
+            in_parallel(partial(attempt, design, method, left), len(left))
+            if not (left := [k for k in left if not fits[k].converged]):
+                break
+    return [fits[k] for k in range(len(positives))]
 
 
-def _squared(svm: Svm, theta: Floats, _is_warm: bool, tol: float, max_iter: int) -> Stages:
-    while True:
-        rounded = Rounded(svm, np.inf)
-        found = rounded.minimise(theta, 1e-4 * tol, max_iter, exact=True)
-        theta, bounds = found.best, rounded.bounds(found)
-        if bounds.gap > tol:
-            bounds &= svm.finish(theta, rounded.n_bent, tol)
-        yield bounds, found.n_iter
+def _methods(rows: Rows, hinge: Hinge) -> Iterator[tuple[Centred, Method]]:
+    """Any shortcut that suits the rows' shape, and then the method that suits all rows."""
+    n, d = rows.n_rows, rows.n_columns
+    plain = partial(Centred.plain, rows, hinge.has_intercept)
+    if d <= 64 and n * (d + 30) ** 2 <= (_SMALL_SQUARED if hinge.squared else _SMALL):
+        yield plain(), _at_once
+    elif is_very_sparse(rows):
+        yield plain(), _briefly_by_stages if hinge.squared and n > d else by_dual_descent
+    elif n <= (3 if d < 300 else 10) * d:
+        yield plain(), by_support_set
+    yield Centred.penalised(survey(rows, hinge.has_intercept), hinge.penalty), by_stages
 
 
-def _narrowing(svm: Svm, theta: Floats, is_warm: bool, tol: float, max_iter: int) -> Stages:
-    n_bent, previous = svm.design.moments.count, None
-    few = max(2 * svm.design.size, 500, n_bent // 200)
-    if n_bent <= 2 * few:
-        yield svm.finish(theta, n_bent, tol), 1
-    for stage in count(is_warm):
-        width = _FIRST_WIDTH / _NARROWING**stage
-        rounded = Rounded(svm, width)
-        # As closely as the rounding deserves, or exactly if this may be the answer.
-        found = rounded.minimise(theta, 1e-4 * min(width, 1) ** 2, max_iter, width < 100 * tol)
-        # Where ties keep many rows on the margin, a narrower corner would not thin them out.
-        is_tied, n_bent = width < 0.1 and rounded.n_bent > n_bent / 2, rounded.n_bent
-        bounds, max_iter = Bounds(found.best), max_iter - found.n_iter
-        if is_tied or n_bent <= few:
-            bounds = svm.finish(found.best, n_bent, tol)
-        if bounds.gap > tol and (width < 1e-3 or max_iter <= 0):
-            bounds &= rounded.bounds(found)
-        yield bounds, found.n_iter
-        # The optimum is piecewise linear in the width.
-        theta = found.best + (0 if previous is None else (found.best - previous) / _NARROWING)
-        previous = found.best
+def _at_once(svm: Svm, _start: Floats | None, _tol: float, _max_iter: int) -> Attempt:
+    block = svm.design.rows.take(np.arange(svm.design.rows.n_rows)).counted()
+    A = svm.design.coordinates(block) * svm.signs(block)[:, None]
+    return widest_margin(A, weights_of(block), svm.hinge), 1
 
 
-def _multipliers(svm: Svm, theta: Floats, is_warm: bool, tol: float, max_iter: int) -> Stages:
-    width, gap = _FIRST_WIDTH / _NARROWING**is_warm, 1.0
-    history: list[tuple[Floats, float]] = []
-    while True:
-        rounded = Rounded(svm, width, history)
-        found = rounded.minimise(theta, max(1e-4 * gap**2, 1e-20), max_iter)
-        theta, bounds, history = found.best, rounded.bounds(found), [*history, (found.best, width)]
-        if bounds.gap > tol and len(history) > 2:
-            bounds &= svm.finish(theta, rounded.n_bent, tol)
-        yield bounds, found.n_iter
-        width, gap = width / (_NARROWING if bounds.gap > gap / 4 else 1), min(gap, bounds.gap)
+def _briefly_by_stages(svm: Svm, start: Floats | None, tol: float, max_iter: int) -> Attempt:
+    return by_stages(svm, start, tol, min(max_iter, PLAIN_STEPS))

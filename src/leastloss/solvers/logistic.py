@@ -19,7 +19,7 @@ import numpy as np
 from leastloss.arrays import Floats, Ints
 from leastloss.rows.base import Block, Rows
 from leastloss.rows.memory import MemoryRows
-from leastloss.solvers.centred import Centred, survey
+from leastloss.solvers.centred import PLAIN_STEPS, Centred, is_very_sparse, survey
 from leastloss.solvers.factor import Factor, factor_scatter
 from leastloss.solvers.firth import firth
 from leastloss.solvers.likelihood import Likelihood
@@ -28,6 +28,7 @@ from leastloss.solvers.moments import column_moments
 from leastloss.solvers.quasi_newton import Descent, descend
 from leastloss.solvers.separation import separating_columns
 
+_PLAIN_COPES = 1e7  # ΣX² / penalty, up to which a gap found without the Hessian is believed
 _STILL = 1e-6  # a change in log odds: standard errors move by half as much, as a share
 _NEARLY_STILL = 1e-3  # enough where there are none
 _RUNNING = 0.3  # a separated row's log odds gain about 1 in every step
@@ -58,7 +59,15 @@ def logistic(
     start: tuple[Floats, Floats] | None = None,
 ) -> LogisticFit:
     """y holds class numbers. `start` is the coef and intercept of a fit under a nearby penalty."""
-    problem, task = survey(rows, has_intercept), _Task(n_classes, tol, max_iter)
+    task = _Task(n_classes, tol, max_iter)
+    if penalty and is_very_sparse(rows):
+        design = Centred.plain(rows, has_intercept)
+        if design.scatter.sum() <= _PLAIN_COPES * penalty:
+            brief = replace(task, max_iter=min(max_iter, PLAIN_STEPS))
+            if (fit := brief.penalised(design, penalty, start)).converged:
+                return fit
+            start = fit.coef[n_classes == 2 :], fit.intercept[n_classes == 2 :]
+    problem = survey(rows, has_intercept)
     if penalty:
         return task.penalised(Centred.penalised(problem, penalty), penalty, start)
 
@@ -176,7 +185,8 @@ def _first_guess(likelihood: Likelihood) -> tuple[Floats, Floats | None]:
     design, zero = likelihood.design, np.zeros(likelihood.size)
     n, d = design.rows.n_rows, design.rows.n_columns
     size = min(max(n // 20, 100 * likelihood.size), _MOST_IN_SAMPLE // (d + 1))
-    if n * (d + 10) < _LEAST_SAMPLED or not 20 * likelihood.size <= size <= n // 4:
+    is_small = design.is_sparse or n * (d + 10) < _LEAST_SAMPLED
+    if is_small or not 20 * likelihood.size <= size <= n // 4:
         return zero, likelihood.first_curvature()
 
     sample = design.rows.sample(size, seed=0).counted()

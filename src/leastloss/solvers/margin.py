@@ -2,25 +2,38 @@
 
     minimise Σ w·loss(u) + ½·penalty·|slopes|²  where  1 − Aθ = u − v,  u, v ≥ 0.
 
-A row of A is z times the sign of its class. Its multiplier a is at most the slope of the loss, by
-a slack b. The method follows the path on which b·u = a·v = μ as μ falls to zero, with Mehrotra's
-corrector. Its few dozen steps do not depend on how the columns are scaled.
+A row of A is z times the sign of its class. Its multiplier a is at most the slope of the loss.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from leastloss.arrays import Floats
-from leastloss.kernels.gram import cross_products
-from leastloss.rows.abandon import give_up_if_abandoned
-from leastloss.rows.memory import MemoryRows
-from leastloss.solvers.quasi_newton import inverse, with_ridge
+from leastloss.solvers.central_path import Costs, follow_path
 
-_EXACT = 1e-12
-_MOST_STEPS = 100
-_INSIDE = 0.995  # the share of the way to the boundary that a step goes
+CLEARANCE = 1 + 1e-11
+"""θ is stretched by this. Under a slight penalty, a rounding's shortfall would cost far more."""
+
+_EXACT = 1e-10
+_PLAIN = Costs(1, 0), np.array([1.5, 0.5, 0.5, 0.5])  # and a start for u, v, b and a
+_SQUARED = Costs(0, 0, 2), np.array([1.5, 0.5, 0, 3])
+_STOPS = 1e-12, 1e-15  # on the path, where the true gap is looked at
+
+
+@dataclass(frozen=True)
+class Bounds:
+    theta: Floats
+    value: float = np.inf  # of the objective at θ
+    lower: float = 0.0  # no θ does better
+
+    @property
+    def gap(self) -> float:
+        return max(1 - self.lower / self.value, 0) if self.value else 0.0
+
+    def __and__(self, other: "Bounds") -> "Bounds":
+        better = other if other.value <= self.value else self
+        return replace(better, lower=max(self.lower, other.lower))
 
 
 @dataclass(frozen=True)
@@ -55,80 +68,31 @@ class Hinge:
         return float(sums[-2] - conjugate - pull @ pull / (2 * self.penalty))
 
 
-def widest_margin(A: Floats, w: Floats, hinge: Hinge) -> tuple[Floats, float]:
-    """θ, and a lower bound on the objective. The intercept's column, if any, is the last."""
+def widest_margin(A: Floats, w: Floats, hinge: Hinge) -> Bounds:
+    """The intercept's column, if any, is the last."""
     m, n_slopes = len(A), A.shape[1] - hinge.has_intercept
     if n_slopes <= 1.5 * m:
-        return _follow_path(A, w, hinge)
+        return _by_path(A, w, hinge)
     # The slopes are a combination of the rows, so an orthonormal basis of those is enough.
     basis, triangle = np.linalg.qr(A[:, :n_slopes].T)
-    theta, bound = _follow_path(np.hstack([triangle.T, A[:, n_slopes:]]), w, hinge)
-    return np.append(basis @ theta[:m], theta[m:]), bound
+    found = _by_path(np.hstack([triangle.T, A[:, n_slopes:]]), w, hinge)
+    return replace(found, theta=np.append(basis @ found.theta[:m], found.theta[m:]))
 
 
-def _follow_path(A: Floats, w: Floats, hinge: Hinge) -> tuple[Floats, float]:
-    (m, k), total = A.shape, w.sum()
-    ridge, sizes = hinge.ridge(k), np.abs(A).mean(axis=0)
+def _by_path(A: Floats, w: Floats, hinge: Hinge) -> Bounds:
+    k = A.shape[1]
+    ridge, sizes = hinge.ridge(k), w @ np.abs(A) / w.sum()
     classes = np.array([A[:, -1] > 0, A[:, -1] <= 0]) if k else np.eye(2, 1)
-    theta, state = np.zeros(k), np.repeat([[1.5], [0.5], [0.5], [0.5]], m, axis=1)  # u, v, b, a
-    state[2:] *= 3 if hinge.squared else 1
-    best, least, bound = theta, np.inf, 0.0
-
-    for _ in range(_MOST_STEPS):
-        give_up_if_abandoned()
-        shortfalls, slack = 1 - A @ theta, _slack(w, state)
-        if (value := hinge.loss(w, shortfalls) + ridge @ theta**2 / 2) <= least:
-            best, least = theta, float(value)
-        if slack <= 1e-5 * least:  # until then a bound is of no use
-            forces = classes * (w * state[3])
-            by_class = np.column_stack([forces @ A, forces.sum(axis=1), forces @ state[3]])
-            bound = max(bound, hinge.lower_bound(by_class, sizes))
-            if least - bound <= _EXACT * least or slack <= 1e-3 * _EXACT * least:
-                break
-
-        # Predict how far the slack could fall, aim for a μ to suit, and correct for the bend.
-        toward = _newton(A, w, hinge, state, shortfalls, ridge, ridge * theta)
-        trial = toward(np.zeros((2, 1)))[1]
-        mu = (_slack(w, state + _reach(state, trial) * trial) / slack) ** 3 * slack / (2 * total)
-        move, change = toward(mu - trial[:2] * trial[2:])
-        length = _reach(state, change)
-        theta, state = theta + length * move, state + length * change
-    return best, bound
-
-
-def _slack(w: Floats, state: Floats) -> float:
-    return float(((state[:2] * state[2:]) @ w).sum())
-
-
-def _reach(state: Floats, change: Floats) -> float:
-    """How much of a step keeps everything positive."""
-    return _INSIDE / max(-(change / state).min(), _INSIDE)
-
-
-def _newton(
-    A: Floats,
-    w: Floats,
-    hinge: Hinge,
-    state: Floats,
-    shortfalls: Floats,
-    ridge: Floats,
-    pull: Floats,
-) -> Callable[[Floats], tuple[Floats, Floats]]:
-    """Factor once. Then give the step toward any targets for b·u and a·v."""
-    u, v, b, a = state
-    bend = 2.0 * hinge.squared  # the loss's second derivative: δb = bend·δu − δa
-    stiffness = b + bend * u
-    u_per_a, v_per_a = u / stiffness, v / a
-    curvature = 1 / (u_per_a + v_per_a)
-    rows = MemoryRows(A, weights=w * curvature)
-    solve = inverse(with_ridge(rows.reduce(lambda b: cross_products(b.X, b.weights)), ridge))
-
-    def toward(targets: Floats) -> tuple[Floats, Floats]:
-        du, dv = (targets[0] - b * u) / stiffness, targets[1] / a - v  # if a stayed put
-        residuals = shortfalls - (u + du) + (v + dv)
-        move = solve((w * (a + curvature * residuals)) @ A - pull)
-        da = curvature * (residuals - A @ move)
-        du += u_per_a * da
-        return move, np.array([du, dv - v_per_a * da, bend * du - da, da])
-
-    return toward
+    costs, state = _SQUARED if hinge.squared else _PLAIN
+    best = Bounds(np.zeros(k))
+    theta = best.theta
+    for stop in _STOPS:
+        end = follow_path(A, 1.0, w, costs, ridge, state, theta, stop)
+        theta, state, clear, a = end.theta, end.state, CLEARANCE * end.theta, end.state[3]
+        value = hinge.loss(w, 1 - A @ clear) + float(ridge @ clear**2) / 2
+        forces = classes * (w * a)
+        by_class = np.column_stack([forces @ A, forces.sum(axis=1), forces @ a])
+        best &= Bounds(clear, value, hinge.lower_bound(by_class, sizes))
+        if best.gap <= _EXACT:
+            break
+    return best

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg.blas import daxpy, ddot
-from scipy.linalg.lapack import dpotrf, dpotrs
 
 from leastloss.arrays import Floats
 from leastloss.rows.abandon import give_up_if_abandoned
+from leastloss.solvers.curvature import inverse
 from leastloss.solvers.newton import Local, minimise
 
 Objective = Callable[[Floats, bool], tuple[float, Floats, Floats | None]]
@@ -21,7 +21,6 @@ Objective = Callable[[Floats, bool], tuple[float, Floats, Floats | None]]
 
 _MEMORY = 30  # changes in the gradient
 _FLOOR = 1e-28  # a gap that is all rounding
-_JITTERS = [100.0**power / 1e15 for power in range(9)]
 _BRISK = 30  # a gap that falls by this factor in a step shows that the Hessian is good still
 
 
@@ -86,25 +85,6 @@ def descend(
     return replace(last, n_iter=found.n_iter, converged=found.converged)
 
 
-def inverse(curvature: Floats) -> Callable[[Floats], Floats]:
-    """Of a Hessian, of a block that is repeated along its diagonal, or of that block's diagonal."""
-    k = len(curvature)
-    diagonal = curvature if curvature.ndim == 1 else curvature.diagonal()
-    diagonal = np.where(diagonal > 0, diagonal, np.inf)  # no curvature, no step
-    if curvature.ndim == 1 or not k:
-        return lambda vector: (vector.reshape(-1, k or 1) / diagonal).ravel()
-    shrink = diagonal**-0.5
-    # The least addition to the diagonal that outweighs the rounding.
-    for jitter in _JITTERS:
-        scaled = curvature * shrink
-        scaled *= shrink[:, None]
-        np.fill_diagonal(scaled, 1 + jitter)
-        root, failed = dpotrf(scaled.T, overwrite_a=True, clean=False)
-        if not failed:
-            break
-    return lambda vector: (dpotrs(root, (vector.reshape(-1, k) * shrink).T)[0].T * shrink).ravel()
-
-
 class _Secants:
     """An inverse curvature, corrected by pairs of a move and the change in the gradient."""
 
@@ -128,12 +108,3 @@ class _Secants:
         for move, change, bend in self._pairs:
             vector = daxpy(move, vector, a=shares.pop() - ddot(change, vector) / bend)
         return vector
-
-
-def with_ridge(curvature: Floats, ridge: Floats) -> Floats:
-    if curvature.ndim == 1:
-        return curvature + ridge
-    total = curvature.copy()
-    if len(ridge):  # once for each class
-        total.ravel()[:: len(total) + 1].reshape(-1, len(ridge))[:] += ridge
-    return total

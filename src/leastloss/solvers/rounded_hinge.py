@@ -9,8 +9,10 @@ import numpy as np
 from leastloss.arrays import Floats
 from leastloss.kernels.hinge_loss import hinge_loss
 from leastloss.rows.base import Block, add_each, part_of
-from leastloss.solvers.quasi_newton import Descent, descend, with_ridge
-from leastloss.solvers.working_set import Bounds, Svm, weights_of
+from leastloss.solvers.curvature import with_ridge
+from leastloss.solvers.margin import Bounds
+from leastloss.solvers.quasi_newton import Descent, descend
+from leastloss.solvers.working_set import Svm, weights_of
 
 _STAGE_STEPS = 30  # of Newton's method; a quasi-Newton step counts as a part of one
 
@@ -61,7 +63,7 @@ class Rounded:
         is_starved = (
             self.n_active <= len(here.point) and 0 < 10 * svm.hinge.penalty * size < here.value
         )
-        return 10 * here.value / size if is_starved and svm.can_hold(self.n_active) else 0.0
+        return 10 * here.value / size if is_starved and svm.can_finish(self.n_active) else 0.0
 
     def _shifts(self) -> Callable[[Block, Floats], Floats]:
         """For a block and its signs. Multipliers are replayed, not stored."""
@@ -93,7 +95,18 @@ class Rounded:
                 products = design.products(block.X.take(bent, axis=0), part_of(block.weights, bent))
             return loss, push[design.free], products, len(bent), n_active
 
-        loss, push, products, self.n_bent, self.n_active = design.rows.reduce(of_block, add_each)
+        def of_sparse(block: Block) -> tuple[Any, ...]:
+            signs, weights = self.svm.signs(block), weights_of(block)
+            past = (1 - signs * design.values(theta)(block)) + shifts(block, signs)
+            clipped = past.clip(0, self.width)
+            forces = weights * clipped
+            is_bent = (forces > 0) & (past < self.width)
+            products = design.products(block.X, weights * is_bent) if curved else 0.0
+            loss, push = forces @ (past - clipped / 2), design.sums(block, forces * signs)
+            return loss, push, products, np.count_nonzero(is_bent), np.count_nonzero(forces)
+
+        sums = design.rows.reduce(of_sparse if design.is_sparse else of_block, add_each)
+        loss, push, products, self.n_bent, self.n_active = sums
         curvature = None
         if curved:
             curvature = with_ridge(self.bend * design.narrowed(products), ridge)
@@ -103,17 +116,13 @@ class Rounded:
 
     def bounds(self, found: Descent) -> Bounds:
         """On the true objective. The slopes of the rounded loss serve as multipliers."""
-        svm, design, theta = self.svm, self.svm.design, found.best
+        svm, design, shifts = self.svm, self.svm.design, self._shifts()
         scores, changes = design.values(found.point), design.values(found.step * found.converged)
-        shifts = self._shifts()
 
-        def of_block(block: Block) -> Floats:
-            signs, weights = svm.signs(block), weights_of(block)
+        def slopes(block: Block) -> Floats:
+            signs = svm.signs(block)
             past = (1 - signs * scores(block)) + shifts(block, signs)
             # The last step is applied row by row: added to θ, most of its digits would be lost.
-            a = self.bend * np.clip(past - signs * changes(block), 0, self.width)
-            forces = [weights * a * (signs == sign) for sign in (1, -1)]
-            return np.array([[*design.sums(block, f * signs), f.sum(), f @ a] for f in forces])
+            return self.bend * np.clip(past - signs * changes(block), 0, self.width)
 
-        lower = svm.hinge.lower_bound(design.rows.reduce(of_block), design.mean_squares**0.5)
-        return Bounds(theta, svm.value(theta), lower)
+        return svm.bounds(found.best, slopes)

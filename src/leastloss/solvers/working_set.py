@@ -5,6 +5,7 @@ rows well short of it count as their mean. Neither can raise the objective, so t
 small problem is a lower bound for the whole one.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,26 +14,14 @@ import numpy as np
 from leastloss.arrays import Floats
 from leastloss.rows.base import Block, add_each, join
 from leastloss.solvers.centred import Centred
-from leastloss.solvers.margin import Hinge, widest_margin
+from leastloss.solvers.margin import Bounds, Hinge, widest_margin
 
-_MOST_HELD = 1 << 23  # numbers
-_MOST_HELD_WORK = 6e9  # rows² × columns, where there is no Hessian
+_MOST_HELD = 1 << 23  # numbers, unless the columns are very many
+_WIDE_ROOM = 16  # how many times as many then, for two rows a column
 _MOST_ROUNDS = 10
 
-
-@dataclass(frozen=True)
-class Bounds:
-    theta: Floats
-    value: float = np.inf  # of the objective at θ
-    lower: float = 0.0  # no θ does better
-
-    @property
-    def gap(self) -> float:
-        return max(1 - self.lower / self.value, 0) if self.value else 0.0
-
-    def __and__(self, other: "Bounds") -> "Bounds":
-        better = self if self.value < other.value else other
-        return replace(better, lower=max(self.lower, other.lower))
+Attempt = tuple[Bounds, int]
+"""What a method found, and in how many steps."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +37,26 @@ class Svm:
     def signs(self, block: Block) -> Floats:
         return 2.0 * (block.y[:, 0] == self.positive) - 1
 
-    def can_hold(self, n_rows: int) -> bool:
-        numbers = n_rows * self.design.size
-        return numbers <= _MOST_HELD and (
-            self.design.is_dense or n_rows * numbers <= _MOST_HELD_WORK
-        )
+    @property
+    def most_held(self) -> int:
+        """Rows."""
+        rows = _MOST_HELD // max(self.design.size, 1)
+        return min(max(rows, 2 * self.design.size), _WIDE_ROOM * rows)
+
+    def can_finish(self, n_bent: int) -> bool:
+        return min(_with_neighbours(n_bent), self.design.moments.count) <= self.most_held
+
+    def bounds(self, theta: Floats, multipliers: Callable[[Block], Floats]) -> Bounds:
+        """Each row's multiplier must be a slope that its loss can have."""
+
+        def by_class(block: Block) -> Floats:
+            signs, a = self.signs(block), multipliers(block)
+            forces = [weights_of(block) * a * (signs == sign) for sign in (1, -1)]
+            pulls = [self.design.sums(block, f * signs) for f in forces]
+            return np.column_stack([pulls, [[f.sum(), f @ a] for f in forces]])
+
+        sums, sizes = self.design.rows.reduce(by_class), self.design.mean_squares**0.5
+        return Bounds(theta, self.value(theta), self.hinge.lower_bound(sums, sizes))
 
     def value(self, theta: Floats) -> float:
         scores = self.design.values(theta)
@@ -63,16 +67,16 @@ class Svm:
 
     def finish(self, theta: Floats, n_bent: int, tol: float) -> Bounds:
         """Solve on the rows nearest the margin, and again with any others that then cross it."""
-        best, tried, n_near = Bounds(theta), [theta], 4 * n_bent // 3 + 100
-        if not self.can_hold(min(n_near, self.design.moments.count)):
+        best, tried, n_near = Bounds(theta), [theta], _with_neighbours(n_bent)
+        if not self.can_finish(n_bent):
             return best
         band = self._band(theta, n_near) if n_near < self.design.moments.count else np.inf
         while len(tried) <= _MOST_ROUNDS and (held := self._held(tried, band)):
-            theta, lower = widest_margin(*held, self.hinge)
-            best &= Bounds(theta, self.value(theta), lower)
+            found = widest_margin(*held, self.hinge)
+            best &= replace(found, value=self.value(found.theta))
             if best.gap <= tol or band == np.inf:
                 break
-            tried.append(theta)
+            tried.append(found.theta)
         return best
 
     def _band(self, theta: Floats, n_rows: int) -> float:
@@ -100,20 +104,29 @@ class Svm:
             )
             clear = np.all([first < -band, *(r <= 0 for r in later)], axis=0)
             near = block.select(np.flatnonzero(~(short | clear) & (weights > 0)))
+            near = replace(near, X=design.coordinates(near))
             return [near], len(near), design.sums(block, signs * weights * short), weights @ short
 
         def bounded(left: tuple[Any, ...], right: tuple[Any, ...]) -> tuple[Any, ...]:
             blocks, n_rows, *rest = add_each(left, right)
-            return blocks if self.can_hold(n_rows) else [], n_rows, *rest
+            return blocks if n_rows <= self.most_held else [], n_rows, *rest
 
         blocks, _, short_sum, short_weight = design.rows.reduce(of_block, bounded)
         if not blocks:
             return None
         near = join(blocks)
-        A, w = design.coordinates(near) * self.signs(near)[:, None], weights_of(near)
+        A, w = near.X * self.signs(near)[:, None], weights_of(near)
         if short_weight:
             A, w = np.vstack([A, short_sum / short_weight]), np.append(w, short_weight)
         return (A, w) if len(w) else None
+
+
+def _with_neighbours(n_bent: int) -> int:
+    return 4 * n_bent // 3 + 100
+
+
+def by_row(values: Floats) -> Callable[[Block], Floats]:
+    return lambda block: values[block.start : block.start + len(block)]
 
 
 def weights_of(block: Block) -> Floats:
