@@ -37,3 +37,9 @@ def test_rescale_notices_a_value_that_is_not_finite(bad):
     for X, _, origin, _ in ragged():
         X[-1, -1] = bad
         assert not rescale(X, origin, origin, origin)[1]
+
+
+@pytest.mark.parametrize("d", [1, 3])
+def test_column_sums_of_tall_narrow_rows_match_numpy(d):
+    X = np.random.default_rng(0).normal(size=(200_003, d))
+    assert_allclose(column_sums(X, None, X[0]), [((X - X[0]) ** p).sum(axis=0) for p in (1, 2)])

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -27,3 +28,12 @@ def test_a_row_gives_the_same_bits_alone_as_in_a_batch(k):
     for X, _, origin, rng in ragged():
         matrix = rng.normal(size=(len(origin), k))
         assert_array_equal(project(X[-1:], origin, matrix), project(X, origin, matrix)[-1:])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("k", [1, 6, 25])
+def test_columns_are_projected_as_rows_are(dtype, k):
+    rng = np.random.default_rng(0)
+    X = np.asfortranarray(rng.normal(size=(9_403, 7)) + 1e3, dtype)[2:, ::-1]
+    origin, matrix, level = X[0].astype(float), rng.normal(size=(7, k)), rng.normal(size=k)
+    assert_allclose(project(X, origin, matrix, level), (X - origin) @ matrix + level, atol=1e-12)

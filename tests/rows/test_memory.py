@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -70,3 +72,10 @@ def test_stored_blocks_multiply_from_both_sides_and_lose_nothing_to_a_far_column
     np.testing.assert_allclose(found, (X - origin) @ matrix, atol=1e-12)
     found = rows.reduce(lambda block: block.transposed_times(block.y))
     np.testing.assert_allclose(found, X.T @ y, 1e-10)
+
+
+def test_a_copy_of_separate_columns_reads_its_own_numbers():
+    X = np.arange(140_000.0).reshape(2, -1)
+    copied = copy.deepcopy(SeparateColumns([X[0], X[1].astype(np.int32)]))
+    expected, X[:] = X.T.copy(), 0
+    assert_array_equal(copied[5:], expected[5:])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -58,3 +60,25 @@ def test_a_large_factor_whitens_its_columns():
     X = np.random.default_rng(0).normal(size=(400, 301))
     Z = X @ factor_scatter(X.T @ X, np.zeros(301)).whitener
     assert_allclose(Z.T @ Z, np.eye(301), atol=1e-12)
+
+
+def test_rows_that_are_nearly_dependent_keep_nine_digits_without_a_penalty():
+    X, y = graded(4)
+    X /= X.std(axis=0)
+    found = minimum_norm(Problem.of(MemoryRows(X, y), True)).coef[:, 0]
+    assert_allclose(found, expected := ridge(X, y, 0), atol=1e-9 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("shape", [(390, 420), (450, 390)])
+def test_leave_one_out_of_many_rows_and_columns_matches_the_hat_matrix(shape):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=shape), rng.normal(size=shape[0])
+    problem = Problem.of(MemoryRows(X, y), True)
+    penalties, errors = leave_one_out(problem)
+    U, s, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    for penalty, found in zip(penalties[::9], errors[::9, 0], strict=True):
+        rest = np.eye(len(y)) - 1 / len(y) - U * (s**2 / (s**2 + penalty)) @ U.T
+        assert_allclose(found, np.mean((rest @ y / rest.diagonal()) ** 2), 1e-6)
+    if problem.is_wide:  # from the form that the search left
+        found = minimum_norm(replace(problem, penalty=0.1)).coef[:, 0]
+        assert_allclose(found, ridge(X, y, 0.1), atol=1e-11)

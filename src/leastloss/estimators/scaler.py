@@ -10,7 +10,7 @@ from leastloss.arrays import Floats
 from leastloss.estimators import inputs
 from leastloss.estimators.parameters import require_choice
 from leastloss.kernels.columns import column_range, rescale
-from leastloss.rows.base import Block, Rows
+from leastloss.rows.base import Block, Rows, dense
 from leastloss.solvers.moments import column_moments
 
 
@@ -67,7 +67,7 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return _sparse_rescaled(whole, factor)
 
         def write(block: Block, out: Floats) -> None:
-            if not rescale(block.X, before, factor, after, out)[1]:
+            if not rescale(dense(block.X, out), before, factor, after, out)[1]:
                 block.refuse_non_finite()
 
         return rows.fill(write, rows.n_columns)
@@ -93,8 +93,9 @@ def _range(rows: Rows) -> Floats:
 
 
 def _sparse_rescaled(whole: Block, factor: Floats) -> Any:
-    scaled: Any = whole.X.copy()
-    np.multiply(scaled.data, factor.take(scaled.indices), out=scaled.data)
-    if not np.isfinite(scaled.data).all():
+    X: Any = whole.X
+    values = factor.take(X.indices, mode="clip")
+    values *= X.data
+    if not np.isfinite(values).all():
         whole.refuse_non_finite()
-    return scaled
+    return type(X)((values.astype(X.dtype, copy=False), X.indices.copy(), X.indptr.copy()), X.shape)

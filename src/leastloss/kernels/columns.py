@@ -21,7 +21,7 @@ from leastloss.kernels.simd import (
 from leastloss.kernels.tiles import LANES, or_unweighted, round_up
 
 _HEIGHT = 64
-_SHORT_ROW = _FOLD = 32
+_SHORT_ROW, _FOLD = 64, 16
 _TALL = 10_000
 
 
@@ -51,7 +51,7 @@ def rescale(
 ) -> tuple[Floats, bool]:
     """(X − before)·factor + after in X's type, and whether it is all finite."""
     out = np.empty(X.shape, X.dtype) if out is None else out
-    if X.shape[1] < _SHORT_ROW and len(X) > _HEIGHT:  # several rows as one, to fill the vectors
+    if X.shape[1] < _SHORT_ROW and len(X) > 4 * _HEIGHT:  # several rows as one, to fill the vectors
         before, factor, after = np.tile([before, factor, after], _FOLD)
     return out, _rescale(given(X), given(before), given(factor), given(after), out) == 0
 
@@ -69,11 +69,17 @@ def _rescale(X: Floats, before: Floats, factor: Floats, after: Floats, out: Floa
     zero = nan_if_not_finite = zeros(before, LINE_BYTES)
     for start in range(0, X.size, len(before)):
         d = min(len(before), X.size - start)
-        for j in range(0, d, lanes(zero)):
-            x = load_first(zero, X, start + j, d - j) - load_first(zero, before, j, d - j)
-            x = fma(x, load_first(zero, factor, j, d - j), load_first(zero, after, j, d - j))
-            store_first(out, start + j, x, d - j)
+        whole = d - d % lanes(zero)
+        for j in range(0, whole, lanes(zero)):
+            x = load(zero, X, start + j) - load(zero, before, j)
+            x = fma(x, load(zero, factor, j), load(zero, after, j))
+            store(out, start + j, x)
             nan_if_not_finite = nan_if_not_finite + (x - x)
+        left = d - whole
+        x = load_first(zero, X, start + whole, left) - load_first(zero, before, whole, left)
+        x = fma(x, load_first(zero, factor, whole, left), load_first(zero, after, whole, left))
+        store_first(out, start + whole, x, left)
+        nan_if_not_finite = nan_if_not_finite + (x - x)
     return total(nan_if_not_finite)
 
 

@@ -1,5 +1,6 @@
 """From any layout of numbers to the one that kernels read."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,36 +28,56 @@ _SIDE = LINE_BYTES // 8
 _HEIGHT = 64
 
 
+@dataclass(frozen=True, slots=True)
+class Columns:
+    """Contiguous columns of floats, each anywhere in this process's memory."""
+
+    addresses: Ints
+    shape: tuple[int, int]
+    dtype: Any
+    owners: Any  # the arrays that hold them, kept alive
+
+    def located(self) -> tuple[Floats, Ints]:
+        """As kernels take them: an array, and how many numbers from it each column starts."""
+        anchor = np.empty(1, self.dtype)
+        return given(anchor), (self.addresses - anchor.ctypes.data) // anchor.itemsize
+
+
 def float_type(dtype: Any) -> Any:
     """What kernels read such numbers as."""
     return np.float32 if dtype == np.float32 else np.float64
 
 
-def row_major(X: NDArray[Any]) -> Floats:
-    """X in C order, as float32 if it is that and as float64 otherwise. Copies only if it must."""
-    dtype = float_type(X.dtype)
-    is_slow = X.size >= FEW_TO_COPY and not X.flags.c_contiguous
-    if not (is_slow and X.flags.aligned and is_column(X[:, 0], dtype)):
-        return np.ascontiguousarray(X, dtype)
-    return interleaved(X.ctypes.data + X.strides[1] * np.arange(X.shape[1]), len(X), dtype)
-
-
 def is_column(vector: NDArray[Any], dtype: Any) -> bool:
-    """Whether `interleaved` can read it where it lies."""
     return vector.dtype == dtype and vector.flags.c_contiguous and vector.flags.aligned
 
 
-def interleaved(addresses: Ints, n_rows: int, dtype: Any) -> Floats:
-    """The columns that start at these addresses, side by side. The caller keeps them alive."""
-    out, square = np.empty((n_rows, len(addresses)), dtype), np.empty(_SIDE * _SIDE, dtype)
-    anchor = np.empty(1, dtype)
-    _interleave(given(anchor), (addresses - anchor.ctypes.data) // anchor.itemsize, square, out)
+def by_columns(X: NDArray[Any] | Columns) -> Columns | None:
+    """X, if it lies column by column and is large enough for that to matter."""
+    if isinstance(X, Columns):
+        return X
+    if X.size < FEW_TO_COPY or X.flags.c_contiguous or not X.flags.aligned:
+        return None
+    (n, d), dtype = X.shape, float_type(X.dtype)
+    addresses = X.ctypes.data + X.strides[1] * np.arange(d)
+    return Columns(addresses, (n, d), dtype, X) if is_column(X[:, 0], dtype) else None
+
+
+def row_major(X: Any, room: Floats | None = None) -> Floats:
+    """An array or `Columns` in C order, as float32 if it is that and as float64 otherwise.
+
+    It is copied only if it must be, and then perhaps into `room`, which has its shape and type.
+    """
+    if not (columns := by_columns(X)):
+        return np.ascontiguousarray(X, float_type(X.dtype))
+    out = np.empty(columns.shape, columns.dtype) if room is None else room
+    _interleave(*columns.located(), np.empty(_SIDE * _SIDE, out.dtype), out)
     return out
 
 
 @kernel
 def _interleave(anchor: Floats, starts: Ints, square: Floats, out: Floats) -> None:
-    """Transpose a square at a time. Columns start so many numbers from the anchor."""
+    """Transpose a square at a time."""
     n, d = out.shape
     zero = zeros_matching(out, zeros(starts, LINE_BYTES))
     for top in range(0, n, _HEIGHT):
@@ -67,6 +88,6 @@ def _interleave(anchor: Floats, starts: Ints, square: Floats, out: Floats) -> No
                     prefetch(anchor, at + 2 * _HEIGHT)
                     store(square, m * _SIDE, load_first(zero, anchor, at, n - r))
                 transpose(zero, square, 0, _SIDE)
-                for m in range(_SIDE):
-                    count = d - j if r + m < n else 0
-                    store_first(out, (r + m) * d + j, load(zero, square, m * _SIDE), count)
+                for m in range(min(_SIDE, n - r)):
+                    prefetch(out, (r + m + _HEIGHT) * d + j)
+                    store_first(out, (r + m) * d + j, load(zero, square, m * _SIDE), d - j)

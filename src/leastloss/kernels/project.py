@@ -4,17 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from leastloss.arrays import Floats
+from leastloss.arrays import Floats, Ints
 from leastloss.kernels.jit import given, inlined, kernel
+from leastloss.kernels.layout import by_columns, row_major
 from leastloss.kernels.simd import (
     LINE_BYTES,
     NARROW_BYTES,
+    fill,
     fma,
+    item,
     lanes,
     load,
     load_first,
     prefetch,
     put,
+    store,
     store_first,
     total,
     zeros,
@@ -31,6 +35,7 @@ from leastloss.kernels.tiles import (
 )
 
 _AHEAD = 1024  # numbers: about what arrives from memory in the time that one request takes
+_FEW_ANSWERS = 24  # up to so many, columns are multiplied as they lie
 
 
 def dot(X: Floats, origin: Floats, vector: Floats) -> Floats:
@@ -49,10 +54,16 @@ def project(
 ) -> Floats:
     """(X − origin) @ matrix + level, in float64. A row's result does not depend on the others.
 
-    `out` is in C order, and may be float32.
+    X may also be `Columns`. `out` is in C order, and may be float32.
     """
     d, k = matrix.shape
-    out = np.empty((len(X), k)) if out is None else out
+    out = np.empty((X.shape[0], k)) if out is None else out
+    if (columns := by_columns(X)) and k <= _FEW_ANSWERS:
+        terms = np.zeros((d + 1, round_up(k, 4)))
+        terms[:d, :k], terms[d, :k] = matrix, 0 if level is None else level
+        _project_columns(*columns.located(), given(origin), terms, np.empty(4 * LANES), out)
+        return out
+    X = row_major(X)
     if k == 1 and out.dtype == np.float64:
         _dot(given(X), given(origin), given(matrix[:, 0]), out[:, 0])
         return out if level is None else np.add(out, level, out=out)
@@ -120,6 +131,34 @@ def _project(
                     lower = multiply_add(lower, panels, start, 0, tile, at + 4 * width, width, 0, 1)
                 _write(out, top + r, depth - r, wide, upper)
                 _write(out, top + r + 4, depth - r - 4, wide, lower)
+
+
+@kernel
+def _project_columns(
+    anchor: Floats, starts: Ints, origin: Floats, terms: Floats, scratch: Floats, out: Floats
+) -> None:
+    """A vector runs down the rows. The last row of `terms` is the level."""
+    (n, k), d, width = out.shape, len(starts), terms.shape[1]
+    zero = zeros(scratch, NARROW_BYTES)
+    for top in range(0, n, LANES):
+        for j in range(0, k, 4):
+            s0 = s1 = s2 = s3 = zero
+            for i in range(d):
+                at = item(starts, i) + top
+                for ahead in range(4 * LANES, 5 * LANES, 8):
+                    prefetch(anchor, at + ahead)
+                x = load_first(zero, anchor, at, n - top) - fill(zero, item(origin, i))
+                term = i * width + j
+                s0 = fma(x, fill(x, item(terms, term)), s0)
+                s1 = fma(x, fill(x, item(terms, term + 1)), s1)
+                s2 = fma(x, fill(x, item(terms, term + 2)), s2)
+                s3 = fma(x, fill(x, item(terms, term + 3)), s3)
+            sums = s0, s1, s2, s3
+            for m in range(4):
+                store(scratch, m * LANES, sums[m] + fill(zero, item(terms, d * width + j + m)))
+            for m in range(min(4, k - j)):
+                for r in range(min(LANES, n - top)):
+                    put(out, (top + r) * k + j + m, item(scratch, m * LANES + r))
 
 
 @inlined

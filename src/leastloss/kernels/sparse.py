@@ -64,9 +64,13 @@ def add_gram_times(
     along = 0.0
     for r in range(len(u)):
         start, stop = item(starts, r), item(starts, r + 1)
-        t = -level * item(u, r)
-        for a in range(start, stop):
+        t, other = -level * item(u, r), 0.0  # two sums, so that neither waits for the other
+        for a in range(start, stop - 1, 2):
             t += item(values, a) * item(q, item(columns, a))
+            other += item(values, a + 1) * item(q, item(columns, a + 1))
+        if (stop - start) % 2:
+            other += item(values, stop - 1) * item(q, item(columns, stop - 1))
+        t += other
         for a in range(start, stop):
             j = item(columns, a)
             put(out, j, item(out, j) + t * item(values, a))

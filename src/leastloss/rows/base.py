@@ -5,16 +5,18 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
+from leastloss.kernels.layout import float_type, row_major
 from leastloss.kernels.project import project
 from leastloss.rows.sparse import shifted_times
-from leastloss.rows.threads import serial_blas
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -69,14 +71,11 @@ class Block:
         out: Floats | None = None,
     ) -> Floats:
         """(X − origin) @ matrix + level, computed in float64."""
-        X: Any = self.X
-        is_dense = isinstance(X, np.ndarray)
-        if is_dense and (origin is not None or X.flags.c_contiguous):
-            return project(
-                X, np.zeros(len(matrix)) if origin is None else origin, matrix, level, out
-            )
-        with serial_blas(), np.errstate(over="ignore", invalid="ignore"):  # as the kernel is
-            product = X @ matrix if origin is None else shifted_times(X, origin, matrix)
+        origin = np.zeros(len(matrix)) if origin is None else origin
+        if not issparse(self.X):
+            return project(self.X, origin, matrix, level, out)
+        with np.errstate(over="ignore", invalid="ignore"):  # as silent as the kernel
+            product = shifted_times(self.X, origin, matrix)
             if level is None and out is None:
                 return product
             return np.add(product, 0 if level is None else level, product if out is None else out)
@@ -94,8 +93,8 @@ class Block:
     def refuse_non_finite(self) -> None:
         """Name the first NaN or infinity. Call it once a sum has shown that there may be one."""
         for name, values in ("X", self.X), ("y", self.y):
-            for row, column in _non_finite(values)[:1]:
-                found = "NaN" if np.isnan(values[row, column]) else "infinity"
+            for row, column, value in islice(_non_finite(values), 1):
+                found = "NaN" if np.isnan(value) else "infinity"
                 raise InputError(
                     f"Input {name} contains {found} in row {self.start + row}, column {column}. "
                     "Fill that value in or leave the row out."
@@ -133,11 +132,11 @@ class Rows(ABC):
     def fill(self, write: Callable[[Block, Floats], Any], width: int, dtype: Any = None) -> Floats:
         """`stack` with no copy: `write` puts a block's answers in the array that it is handed.
 
-        The type is that of the blocks' X unless it is given.
+        The type is X's unless it is given. X comes as it lies: read it through `times` or `dense`.
         """
 
         def written(block: Block) -> Floats:
-            write(block, out := np.empty((len(block), width), dtype or block.X.dtype))
+            write(block, out := np.empty((len(block), width), dtype or float_type(block.X.dtype)))
             return out
 
         return self.stack(written)
@@ -150,8 +149,7 @@ class Rows(ABC):
         def write(block: Block, out: Floats) -> None:
             block.require_finite(block.times(matrix, origin, level, out))
 
-        rows = self._uncopied() if origin is None else self.as_stored()
-        return rows.fill(write, matrix.shape[1], dtype)
+        return self.fill(write, matrix.shape[1], dtype)
 
     def products(self, matrix: Floats, finish: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
         """`stack` of a function of X @ matrix, which it may overwrite. X must be finite."""
@@ -169,8 +167,8 @@ class Rows(ABC):
         return None
 
     def _uncopied(self) -> "Rows":
-        """Blocks that are fit only for `times` with no origin."""
-        return self.as_stored()
+        """Blocks whose X is as it lies, whatever its layout."""
+        return self
 
     def view(
         self,
@@ -257,11 +255,20 @@ class _View(Rows):
         return self._rows.cache(lambda block: build(change(block)), least_rows)
 
 
-def _non_finite(values: Any) -> Ints:
-    """Their rows and columns, in order."""
-    if isinstance(values, np.ndarray):
-        return np.argwhere(~np.isfinite(values))
-    return np.transpose(values.tocoo().coords)[~np.isfinite(values.data)]
+def _non_finite(X: Any) -> Iterator[tuple[int, int, float]]:
+    """Their rows, columns and values, in the rows' order."""
+    if issparse(X):
+        cells = X.tocoo()
+        return zip(*(A[~np.isfinite(cells.data)] for A in (*cells.coords, cells.data)), strict=True)
+    X = row_major(X)
+    return ((row, column, X[row, column]) for row, column in np.argwhere(~np.isfinite(X)))
+
+
+def dense(X: Any, room: Floats | None = None) -> Floats:
+    """`row_major`, for a sparse X too."""
+    if issparse(X):
+        X = X.toarray(out=room if room is not None and room.dtype == X.dtype else None)
+    return row_major(X, room)
 
 
 def require_room(numbers: int) -> None:

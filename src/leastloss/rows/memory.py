@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from leastloss.arrays import Floats, Ints
-from leastloss.kernels.layout import FEW_TO_COPY, float_type, interleaved, is_column, row_major
-from leastloss.rows.base import Block, Cache, Rows, part_of, require_room
+from leastloss.kernels.layout import FEW_TO_COPY, Columns, float_type, is_column, row_major
+from leastloss.rows.base import Block, Cache, Rows, dense, part_of, require_room
 from leastloss.rows.sparse import canonical, row_range
 from leastloss.rows.threads import reduce_in_order
 
@@ -44,13 +44,18 @@ class SeparateColumns:
         self._to_convert = [j for j, c in enumerate(columns) if not is_column(c, self.dtype)]
 
     def __getitem__(self, rows: slice | Ints) -> NDArray[Any]:
+        found = self.uncopied(rows)
+        return row_major(found) if isinstance(found, Columns) else found
+
+    def uncopied(self, rows: slice | Ints) -> Columns | NDArray[Any]:
         span = range(self.shape[0])[rows] if isinstance(rows, slice) else range(0)
-        if span.step != 1 or len(span) * self.shape[1] < FEW_TO_COPY:
+        shape = len(span), self.shape[1]
+        if span.step != 1 or shape[0] * shape[1] < FEW_TO_COPY:
             return np.array([column[rows] for column in self._columns], self.dtype).T
         converted = [np.array(self._columns[j][rows], self.dtype) for j in self._to_convert]
         addresses = self._addresses + span.start * np.dtype(self.dtype).itemsize
         addresses[self._to_convert] = [column.ctypes.data for column in converted]
-        return interleaved(addresses, len(span), self.dtype)
+        return Columns(addresses, shape, self.dtype, (self._columns, converted))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SeparateColumns, (self._columns,)  # a copy's addresses are others
@@ -94,8 +99,9 @@ class MemoryRows(Rows):
 
     def fill(self, write: Callable[[Block, Floats], Any], width: int, dtype: Any = None) -> Floats:
         out = np.empty((self.n_rows, width), dtype or float_type(getattr(self._X, "dtype", float)))
-        more = min(out.size // _MOST_NUMBERS, _BLOCKS, self.n_rows)  # the answers may be wider
-        return self._recut(max(self._n_blocks, more))._written(write, out)
+        rows = self._uncopied()
+        more = min(out.size // _MOST_NUMBERS * 2, _BLOCKS)  # the answers may be wider than X
+        return rows._recut(max(rows._n_blocks, more))._written(write, out)
 
     def as_stored(self) -> "MemoryRows":
         if not self.is_sparse or self._as_it_lies:
@@ -106,12 +112,12 @@ class MemoryRows(Rows):
         return stored
 
     def _uncopied(self) -> "MemoryRows":
-        X = self._X
-        if not (isinstance(X, np.ndarray) and X.dtype == float_type(X.dtype)):
+        if self.is_sparse:
             return self.as_stored()
-        if not (X.flags.c_contiguous or (X.flags.f_contiguous and X.dtype == np.float64)):
-            return self
-        uncopied = self._recut(min(X.size // _MOST_NUMBERS * 2, _BLOCKS))
+        X, n_blocks = self._X, self._n_blocks
+        if isinstance(X, np.ndarray) and X.flags.forc and X.dtype == float_type(X.dtype):
+            n_blocks = min(X.size // (2 * _LEAST_NUMBERS), _BLOCKS)  # nothing is copied
+        uncopied = self._recut(n_blocks)
         uncopied._as_it_lies = True
         return uncopied
 
@@ -155,14 +161,13 @@ class MemoryRows(Rows):
         weights, groups = part_of(self._weights, rows), part_of(self._groups, rows)
         return Block(start, self._matrix(rows), y, weights, groups)
 
-    def _matrix(self, rows: slice | Ints) -> Floats:
-        if not self.is_sparse:
-            return self._X[rows] if self._as_it_lies else row_major(self._X[rows])
-        if isinstance(rows, slice):
-            X = row_range(self._X, *rows.indices(self.n_rows)[:2])
+    def _matrix(self, rows: slice | Ints) -> Any:
+        X = self._X
+        if self.is_sparse and isinstance(rows, slice):
+            part = row_range(X, *rows.indices(self.n_rows)[:2])
         else:
-            X = self._X[rows]
-        return X if self._as_it_lies else row_major(X.toarray())
+            part = X.uncopied(rows) if isinstance(X, SeparateColumns) else X[rows]
+        return part if self._as_it_lies else dense(part)
 
 
 class _KeptStates(Cache[S]):

@@ -1,11 +1,12 @@
 """CSR matrices, shifted and cut without being made dense."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from leastloss.arrays import Floats, Ints
+from leastloss.arrays import Floats
 
 _PROBED_ROWS = 9
 
@@ -30,10 +31,15 @@ def row_range(X: csr_array, start: int, stop: int) -> csr_array:
     return part
 
 
-def dense_rows(X: csr_array, numbers: Ints) -> Floats:
-    """X[numbers].toarray() for a few rows, without SciPy's fixed costs."""
-    stored = (slice(X.indptr[r], X.indptr[r + 1]) for r in numbers)
-    return np.array([np.bincount(X.indices[at], X.data[at], X.shape[1]) for at in stored], float)
+def far_part(X: csr_array, origin: Floats, few: Iterable[int]) -> Floats:
+    """`origin` in the columns where most of these few rows lie close to it, and 0 in the others.
+
+    Only such a column cancels digits unless it is shifted, and it is mostly filled already.
+    """
+    stored = [slice(X.indptr[r], X.indptr[r + 1]) for r in few]
+    columns, values = (np.concatenate([A[at] for at in stored]) for A in (X.indices, X.data))
+    close = columns[np.abs(values - origin[columns]) < np.abs(values) / 8]
+    return origin * (np.bincount(close, minlength=len(origin)) > len(stored) / 2)
 
 
 def less(X: csr_array, origin: Floats) -> csr_array:
@@ -70,16 +76,10 @@ def is_thin(X: Any) -> bool:
 
 
 def shifted_times(X: csr_array, origin: Floats, matrix: Floats) -> Floats:
-    """(X − origin) @ matrix.
-
-    Only a column that is mostly filled can lie far from zero for its spread. Those are shifted
-    before the product, and the others after it.
-    """
-    if not (origin.any() and X.shape[0]):
+    """(X − origin) @ matrix."""
+    if not (origin.any() and (n := X.shape[0])):
         return X @ matrix
-    n = X.shape[0]
-    few = dense_rows(X, np.arange(0, n, n // _PROBED_ROWS + 1))
-    before = origin * (np.count_nonzero(few, axis=0) > len(few) / 2)
+    before = far_part(X, origin, range(0, n, n // _PROBED_ROWS + 1))
     product = less(X, before) @ matrix
     product -= (origin - before) @ matrix
     return product

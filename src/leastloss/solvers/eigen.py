@@ -5,9 +5,11 @@ threads share them.
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
+from scipy.linalg.lapack import dpttrf, dpttrs, dsyevd
 
 from leastloss.arrays import Floats
 from leastloss.kernels.lapack import lapack
@@ -15,6 +17,7 @@ from leastloss.solvers.strips import each_strip
 
 _SMALL = 150
 _PANEL = 16
+_FAILED = "Eigenvalues did not converge"
 
 
 class Tridiagonal:
@@ -35,14 +38,23 @@ class Tridiagonal:
         values, beside, vectors = self.diagonal.copy(), self.beside.copy(), np.empty((n, n)).T
         work, places = np.empty(n * n + 4 * n + 1), np.empty(5 * n + 3, np.int32)
         if lapack("dstedc", "I", n, values, beside, vectors, work, len(work), places, len(places)):
-            raise np.linalg.LinAlgError("Eigenvalues did not converge")
+            raise np.linalg.LinAlgError(_FAILED)
         return values, vectors
 
+    @cached_property
     def extremes(self) -> tuple[float, float]:
         """S's least and greatest eigenvalues."""
         n, T = len(self.diagonal), (self.diagonal, self.beside[:-1])
         least, most = (eigvalsh_tridiagonal(*T, "i", (i, i), False)[0] for i in (0, n - 1))
         return least * self.unit, most * self.unit
+
+    def factor(self, shift: float) -> tuple[Floats, Floats]:
+        """The diagonal of D, and what lies below that of L, for LDL' = T + shift / unit."""
+        return dpttrf(self.diagonal + shift / self.unit, self.beside[:-1])[:2]
+
+    def solve(self, shift: float, b: Floats) -> Floats:
+        """(S + shift)⁻¹b, if that is positive definite."""
+        return self.turned(dpttrs(*self.factor(shift), self.turned(b, "T"))[0]) / self.unit
 
     def basis(self) -> Floats:
         """Q', in C order."""
@@ -55,24 +67,30 @@ class Tridiagonal:
         each_strip(turn, n)
         return Q.T
 
-    def turned(self, vectors: Floats) -> Floats:
-        """Q @ vectors."""
+    def turned(self, vectors: Floats, way: str = "N") -> Floats:
+        """Q @ vectors, or Q' @ vectors if the way is "T"."""
         out = np.array(vectors, order="F")
-        each_strip(lambda strip: self._reflect(out[:, strip], len(out)), out.shape[1])
+        each_strip(lambda strip: self._reflect(out[:, strip], len(out), way), out.shape[1])
         return out
 
-    def _reflect(self, part: Floats, end: int) -> None:
+    def _reflect(self, part: Floats, end: int, way: str = "N") -> None:
         """By the reflections that begin above row `end`."""
         if len(part) > 1:
             work, below = np.empty(64 * (part.shape[1] + 65)), part[1:]
             reflections = end - 1, self._reflections[1:], self._factors
-            lapack("dormqr", "L", "N", *below.shape, *reflections, below, work, len(work))
+            lapack("dormqr", "L", way, *below.shape, *reflections, below, work, len(work))
 
 
 def eigenpairs(S: Floats, count: Callable[[Floats], int] = len) -> tuple[Floats, Floats]:
     """The largest values, descending, and their vectors. `count` is shown all the values."""
-    form = Tridiagonal(S) if len(S) > _SMALL else None
-    values, vectors = form.eigenpairs() if form else np.linalg.eigh(S)
-    values = values[::-1] * (form.unit if form else 1)
-    vectors = vectors[:, ::-1][:, : count(values)]
-    return values[: vectors.shape[1]], form.turned(vectors) if form else vectors
+    if len(S) <= _SMALL:
+        values, vectors, failed = dsyevd(S)
+        if failed:
+            raise np.linalg.LinAlgError(_FAILED)
+        wanted = count(values[::-1])
+        return values[::-1][:wanted], vectors[:, ::-1][:, :wanted]
+    form = Tridiagonal(S)
+    values, vectors = form.eigenpairs()
+    values = values[::-1] * form.unit
+    wanted = count(values)
+    return values[:wanted], form.turned(vectors[:, ::-1][:, :wanted])

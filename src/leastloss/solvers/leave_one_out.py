@@ -6,7 +6,7 @@ and the error on a row that was left out is exactly r / (1 − h).
 """
 
 import numpy as np
-from scipy.linalg.lapack import dpttrf, dpttrs
+from scipy.linalg.lapack import dpttrs
 
 from leastloss.arrays import Floats
 from leastloss.kernels.left_out import inverse_diagonals, left_out_squares
@@ -21,7 +21,7 @@ from leastloss.solvers.minimum_norm import (
     resolved_svd,
     unused_direction,
 )
-from leastloss.solvers.strips import each_strip, gram_of_slabs, product
+from leastloss.solvers.strips import LARGE, each_strip, gram_of_slabs, product
 
 _PER_DECADE, _MOST_PENALTIES = 4, 80
 
@@ -43,8 +43,11 @@ def _tall(problem: Problem) -> tuple[Floats, Floats]:
 
     def of_piece(piece: Block) -> Floats:
         piece = piece.counted()
-        U = piece.weighted(centred_product(piece, about, to_principal))
-        y = piece.weighted(piece.y - about.mean[d:])
+        if d < LARGE:
+            U = piece.weighted(centred_product(piece, about, to_principal))
+        else:  # BLAS keeps so large a matrix in cache better
+            U = problem.centred(piece)[:, :d] @ to_principal
+        y = problem.centred_targets(piece)
         return _squared_errors(problem, piece, U, y, along, singular, penalties)
 
     width = d + len(penalties)
@@ -66,15 +69,16 @@ def _wide(problem: Problem) -> tuple[Floats, Floats] | None:
     With G = (XX' + penalty)⁻¹, row i's error is (Gy)ᵢ / Gᵢᵢ. Once XX' = QTQ' for a tridiagonal T,
     each penalty needs only a factor of T + penalty, and no eigenvectors.
     """
-    rows = Dual(problem, standardise=False)
+    rows = Dual.of(problem, standardise=False)
     if len(rows.y) < 2:
         return None
     form = Tridiagonal(rows.inner)
-    least, most = form.extremes()
-    if not least > max(most / SIX_DIGITS, (problem.rounding * rows.shrink).max() ** 2):
+    least, most = form.extremes
+    if not least > max(most / SIX_DIGITS, rows.noise**2):
         return None
+    rows.form = form
     penalties, basis = _penalties(np.sqrt([most, least])), form.basis()
-    factors = [dpttrf(form.diagonal + p, form.beside[:-1])[:2] for p in penalties / form.unit]
+    factors = [form.factor(penalty) for penalty in penalties]
     pivots, multipliers = (np.column_stack(each) for each in zip(*factors, strict=True))
     multipliers = np.vstack([np.zeros(len(penalties)), multipliers])
     found = each_strip(lambda at: inverse_diagonals(basis[:, at], multipliers, pivots), len(basis))

@@ -6,6 +6,7 @@ minimise  Σ wᵢ (yᵢ − intercept − xᵢ·coef)² + penalty·|coef|²,  fo
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Problem:
     moments: Moments
     has_intercept: bool
     penalty: float = 0.0
-    row_products: dict[bool, Floats] = field(default_factory=dict)  # XX', kept across penalties
+    duals: dict[bool, Any] = field(default_factory=dict)  # wide rows' products, for any penalty
 
     @classmethod
     def of(cls, rows: Rows, has_intercept: bool) -> "Problem":

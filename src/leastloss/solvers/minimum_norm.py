@@ -4,12 +4,15 @@ Without a penalty many fits are equally good. This is the one of least norm on s
 columns, which depends neither on their units nor on their order.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from scipy.linalg.lapack import dgejsv
 
 from leastloss.arrays import Floats
 from leastloss.rows.base import Block
-from leastloss.solvers.eigen import eigenpairs
+from leastloss.solvers.eigen import Tridiagonal, eigenpairs
 from leastloss.solvers.factor import RESOLUTION, WELL_CONDITIONED, condition, factor_scatter
 from leastloss.solvers.linear import LinearFit, Problem, with_diagonal
 from leastloss.solvers.slabs import held, transposed_slabs
@@ -37,9 +40,24 @@ class Dual:
         self.y = problem.centred_targets(self.block)
         scale = None if (self.shrink == 1).all() else self.shrink
         self.slabs = transposed_slabs(problem.rows, self.block, problem.moments, scale)
-        if standardise not in problem.row_products:
-            problem.row_products[standardise] = _filled(problem, self.block, self.slabs.gram(), 1)
-        self.inner = problem.row_products[standardise]
+        self.inner = _filled(problem, self.block, self.slabs.gram(), 1)  # y has no part in that
+        self.noise = (problem.rounding * self.shrink).max()
+        self.form: Tridiagonal | None = None  # of `inner`, if choosing the penalty has made it
+
+    @classmethod
+    def of(cls, problem: Problem, standardise: bool) -> "Dual":
+        if standardise not in problem.duals:
+            problem.duals[standardise] = cls(problem, standardise)
+        return problem.duals[standardise]
+
+    def solver(self, penalty: float) -> tuple[Callable[[Floats], Floats], float]:
+        """b ↦ (XX' + penalty)⁻¹b, and that matrix's condition number."""
+        if self.form:
+            least, most = self.form.extremes
+            return partial(self.form.solve, penalty), (most + penalty) / (least + penalty)
+        inner = with_diagonal(self.inner, penalty)
+        factor = factor_scatter(inner, np.zeros(len(inner)))
+        return factor.solve, condition(inner, factor) if factor.rank == len(inner) else np.inf
 
 
 def centred_and_scaled(
@@ -101,20 +119,18 @@ def _shrink(problem: Problem, standardise: bool) -> Floats:
 
 def _by_cholesky(problem: Problem) -> tuple[Floats, Floats, int] | None:
     """The quick way, if the rows are far from dependent."""
-    penalty, rows = problem.penalty, Dual(problem, standardise=not problem.penalty)
-    inner, n = with_diagonal(rows.inner, penalty), len(rows.y)  # y has no part that is unused
-    factor = factor_scatter(inner, np.zeros(n))
-    drowns_noise = penalty > WELL_CONDITIONED * problem.rounding.max() ** 2
-    most_condition = SIX_DIGITS if drowns_noise else WELL_CONDITIONED
-    if factor.rank < n or (found := condition(inner, factor)) > most_condition:
+    penalty, rows = problem.penalty, Dual.of(problem, standardise=not problem.penalty)
+    solve, found = rows.solver(penalty)
+    least_eigenvalue = max(penalty, rows.inner.diagonal().min() / found)
+    drowns_noise = least_eigenvalue > WELL_CONDITIONED * rows.noise**2
+    if found > (SIX_DIGITS if drowns_noise else WELL_CONDITIONED):
         return None
-    dual = factor.solve(rows.y)
-    theta = rows.slabs.times(dual)
+    theta = rows.slabs.times(dual := solve(rows.y))
     if found > WELL_CONDITIONED:  # solving again for what is left over doubles the digits
         left = rows.y - rows.slabs.transposed_times(theta) - penalty * dual
-        theta += rows.slabs.times(factor.solve(left))
+        theta += rows.slabs.times(solve(left))
     coef, residuals = theta * rows.shrink[:, None], penalty * dual
-    return coef, (residuals**2).sum(axis=0), n - problem.has_intercept
+    return coef, (residuals**2).sum(axis=0), len(dual) - problem.has_intercept
 
 
 def _by_svd(problem: Problem) -> tuple[Floats, Floats, int]:

@@ -14,7 +14,7 @@ from scipy.sparse import issparse
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
 from leastloss.rows.base import Block, Rows
-from leastloss.rows.sparse import dense_rows, is_thin
+from leastloss.rows.sparse import far_part, is_thin, row_range
 from leastloss.solvers.block_products import Products, by_strips, by_tiles, of_sparse, squares_only
 from leastloss.solvers.strips import LARGE, subtract_product
 
@@ -147,10 +147,16 @@ def _typical_row(block: Block) -> Floats:
     if block.weights is not None:  # a light row may lie any distance from the mean
         few, heaviest = np.r_[few], block.weights.argmax()
         few = np.append(few[block.weights[few] > block.weights[heaviest] / 2], heaviest)
-    X = dense_rows(block.X, np.r_[few]) if issparse(block.X) else block.X[few]
-    ranked = np.concatenate([X, block.y[few]], axis=1, dtype=np.float64)
-    ranked.sort(axis=0)
-    return ranked[len(ranked) // 2]
+    X: Any = block.X
+    if issparse(X):
+        few = np.r_[few]
+        last = row_range(X, few[-1], few[-1] + 1).toarray()[0].astype(np.float64)
+        return np.append(far_part(X, last, few), _middle(block.y[few]))
+    return _middle(np.concatenate([X[few], block.y[few]], axis=1, dtype=np.float64))
+
+
+def _middle(rows: Floats) -> Floats:
+    return np.sort(rows, axis=0)[len(rows) // 2]
 
 
 def _less_square(raw: Floats, vector: Floats) -> Floats:
