@@ -1,52 +1,108 @@
 """Whole commands, from starting Python to the printed answer, and reading a file."""
 
+import compileall
 import json
+import os
 import sys
+from collections.abc import Callable
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
-import numpy as np
+import joblib
 import polars as pl
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
 
+import leastloss
+from benchmarks import simulated
 from benchmarks.case import Case, Command, Contest, Peer
+from benchmarks.cases.recommenders import simulated_events
 from benchmarks.environment import ROOT
+from benchmarks.scripts.features import features
 from leastloss.tables.read import Reading, read_table
 
-ROWS_IN_100_MB = 841_000
-LEVELS = {"area": 20, "kind": 5, "shop": 8}
 SAMPLING_NOISE = 0.03  # the contenders validate on different rows and folds
 
 
+class FirstRun(Command):
+    """With no kernel compiled yet."""
+
+    def __call__(self, module=None):
+        with TemporaryDirectory() as empty, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=empty):
+            return super().__call__()
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    options: str
+    script_arguments: str
+    loss: Callable[[dict, pl.DataFrame], float]  # of the printed metrics and the table
+
+    @contextmanager
+    def contest(self, make, kind=Command):
+        with saved(table := make()) as path:
+            yield Contest(
+                command(self.name, path, *self.options.split(), "--json", kind=kind),
+                [script(self.name, path, *self.script_arguments.split())],
+                lambda output: self.loss(json.loads(output)["metrics"], table),
+                input_bytes=path.stat().st_size,
+                tolerance=SAMPLING_NOISE,
+            )
+
+
 @contextmanager
-def sales(n):
-    """A clean CSV of an id, twelve numbers, three categories and a price."""
-    random = np.random.default_rng(0)
-    X = random.normal(50, 10, (n, 12)).round(3)
-    codes = {name: random.integers(0, k, n) for name, k in LEVELS.items()}
-    price = 500 + X @ random.uniform(0, 2, 12) + 3 * sum(codes.values()) + random.normal(0, 20, n)
-    frame = pl.DataFrame(X, [f"x{j}" for j in range(12)]).with_columns(
-        **{name: name + " " + pl.Series(code).cast(pl.String) for name, code in codes.items()},
-        price=price.round(2),
-    )
+def saved(table):
     with TemporaryDirectory() as folder:
-        frame.with_row_index("id").write_csv(path := Path(folder, "sales.csv"))
+        table.write_csv(path := Path(folder, "table.csv"))
         yield path
 
 
+def command(*arguments, kind=Command):
+    compileall.compile_dir(ROOT / "src", quiet=1)  # to bytecode, as installing does for the peers
+    return kind([sys.executable, "-m", "leastloss", *arguments])
+
+
+def script(name, path, *arguments):
+    run = Command([sys.executable, "-m", f"benchmarks.scripts.{name}", path, *arguments])
+    return Peer("pandas script", "pandas", run, once=path.stat().st_size > 10**7)
+
+
+def metric(key):
+    return lambda found, _: found[key]
+
+
+def inverse(key):
+    return lambda found, _: 1 / found[key]
+
+
+def miscount(found, table):
+    """The factor between the number of rows that are flagged and the number that are faulty."""
+    ratio = found["flagged"] / (simulated.FAULTY * len(table))
+    return max(ratio, 1 / ratio)
+
+
 @contextmanager
-def regress(n, *options):
-    with sales(n) as path:
-        script = [sys.executable, ROOT / "benchmarks/regress_script.py", path, "price"]
-        peers = [
-            Peer(name, "pandas", Command([*script, engine, *options]), once=n > 10_000)
-            for name, engine in [("pandas script", "c"), ("pandas script, pyarrow", "pyarrow")]
-        ]
-        arguments = ["regress", path, "--target", "price", "--json"]
+def predicting(n):
+    train, table = (both := simulated.sales(20_000 + n))[:20_000], both[20_000:]
+    with saved(table) as path:
+        ours, theirs, output = (path.with_name(name) for name in ("ours", "theirs", "output.csv"))
+        leastloss.regress(train, "price").save(ours)
+        X, y = train.drop("id", "price").to_pandas(), train["price"]
+        joblib.dump(make_pipeline(features(), LinearRegression()).fit(X, y), theirs)
+
+        def error(_):
+            rows = pl.read_csv(output, columns=["price", "prediction"])
+            return (rows["price"] - rows["prediction"]).abs().mean()
+
         yield Contest(
-            Command([sys.executable, "-m", "leastloss", *arguments]),
-            peers,
-            lambda output: json.loads(output)["metrics"]["mae"],
+            command("predict", ours, path, "-o", output),
+            [script("predict", path, theirs, output)],
+            error,
             input_bytes=path.stat().st_size,
             tolerance=SAMPLING_NOISE,
         )
@@ -54,7 +110,7 @@ def regress(n, *options):
 
 @contextmanager
 def reading(n):
-    with sales(n) as path:
+    with saved(simulated.sales(n)) as path:
 
         def typed():
             table = read_table(path, Reading())
@@ -64,8 +120,61 @@ def reading(n):
         yield Contest(typed, [peer], lambda frame: frame["price"].mean())
 
 
+def at_both_sizes(name, contest, large, small, n_small="400"):
+    return [
+        Case(f"{name} command", "100 MB CSV", partial(contest, large), 3),
+        Case(f"{name} command, start-up", f"{n_small} rows", partial(contest, small), 0.5),
+    ]
+
+
+def of_rows(job, make, n_in_100_mb):
+    return at_both_sizes(job.name, job.contest, partial(make, n_in_100_mb), partial(make, 400))
+
+
+def orders(n, n_customers, n_products):
+    return simulated.orders(simulated_events(n, n_customers, n_products))
+
+
+REGRESS = Job("regress", "--target price", "price", metric("mae"))
+CLASSIFY = Job("classify", "--target dear", "dear", metric("log_loss"))
+CLUSTER = Job("cluster", "", "", inverse("variance_explained"))
+REDUCE = Job("reduce", "", "", inverse("held_out_variance_kept"))
+DETECT = Job("detect", "", "", miscount)
+RECOMMEND = Job(
+    "recommend", "--user customer --item product", "customer product", inverse("ndcg_at_10")
+)
+FORECAST = Job(
+    "forecast",
+    "--date date --asset ticker --price close",
+    "",
+    lambda found, _: 1 - found["rank_correlation"],
+)
+
 CASES = [
-    Case("regress command", "100 MB CSV", lambda: regress(ROWS_IN_100_MB), 3),
-    Case("regress command, start-up", "400 rows", lambda: regress(400), 0.5),
-    Case("Read and type", "100 MB CSV", lambda: reading(ROWS_IN_100_MB), 0.34),
+    *of_rows(REGRESS, simulated.sales, 841_000),
+    *of_rows(CLASSIFY, simulated.offers, 875_000),
+    *of_rows(CLUSTER, simulated.customers, 850_000),
+    *of_rows(REDUCE, simulated.customers, 850_000),
+    *of_rows(DETECT, simulated.readings, 850_000),
+    *at_both_sizes(
+        "recommend",
+        RECOMMEND.contest,
+        partial(orders, 1_430_000, 40_000, 8_000),
+        partial(orders, 5_000, 500, 800),
+        "5,000",
+    ),
+    *at_both_sizes(
+        "forecast",
+        FORECAST.contest,
+        partial(simulated.prices, 2_520, 790),
+        partial(simulated.prices, 1_000, 20),
+        "20,000",
+    ),
+    *at_both_sizes("predict", predicting, 841_000, 400),
+    Case(
+        "regress command, first run after installing",
+        "400 rows",
+        partial(REGRESS.contest, partial(simulated.sales, 400), FirstRun),
+    ),
+    Case("Read and type", "100 MB CSV", lambda: reading(841_000), 0.34),
 ]
