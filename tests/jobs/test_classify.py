@@ -15,6 +15,7 @@ from leastloss import InputError, classify
 from leastloss.cli import app
 from leastloss.jobs.classify import plan
 from leastloss.jobs.classify.figures import Figures
+from leastloss.jobs.classify.scaled import Scaled
 from leastloss.jobs.classify.study import Study
 from leastloss.jobs.classify.task import Costs, read_task
 from leastloss.tables.read import Reading, read_table
@@ -135,6 +136,20 @@ def test_costs_set_the_threshold_and_lower_the_cost(example):
     assert found["cost"] < (4 * blind["false_negatives"] + blind["false_positives"]) / 800
 
 
+def test_the_majority_baseline_is_shown_even_where_costs_favour_the_other_class():
+    frame = simulated(200, lambda a, b: 2 * a - 2)
+    found = classify(frame, formula="y ~ a", cost_miss=20).metrics
+    assert found["baseline_accuracy"] == pytest.approx(frame["y"].mean())
+    assert found["majority_accuracy"] == pytest.approx(1 - frame["y"].mean())
+
+
+def test_a_number_that_is_nearly_always_zero_weighs_like_an_indicator():
+    frame = simulated(400).with_columns(rare=(pl.int_range(400) < 4) * 250.0)
+    task, *_ = read_task(read_table(frame, Reading()), "y", None, None, None, None, Costs())
+    units = Scaled.of(task, task.design(tame=False)).units
+    assert_allclose(units, [frame["a"].std(), frame["b"].std(), 250], rtol=0.01)
+
+
 @pytest.mark.parametrize("search_rows", [3000, 120])
 def test_a_folds_own_labels_have_no_bearing_on_its_probabilities(monkeypatch, search_rows):
     monkeypatch.setattr(plan, "_MOST_TO_SEARCH", search_rows)
@@ -174,9 +189,9 @@ def test_figures_are_scikit_learns(k):
 
 
 def test_a_large_table_with_a_rare_class_keeps_its_base_rate(monkeypatch):
-    for name, value in ("_MOST_TO_SEARCH", 600), ("_MOST_TO_VALIDATE", 2000), ("_EXACT_WORK", 1e6):
+    for name, value in ("_MOST_TO_SEARCH", 600), ("_MOST_TO_VALIDATE", 2000):
         monkeypatch.setattr(plan, name, value)
-    monkeypatch.setattr("leastloss.jobs.classify.candidates.N_LANDMARKS", 60)
+    monkeypatch.setattr("leastloss.jobs.classify.candidates._KERNEL_WORK", 22 * 4000**2)
     frame = simulated(20_000, lambda a, b: -4 * (a**2 + b**2) - 1.5)
     result = classify(frame, "y")
     assert "The SVM is approximate" in said(result)

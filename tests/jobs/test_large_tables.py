@@ -153,6 +153,21 @@ def test_a_streamed_file_reads_as_it_would_whole(form, folder, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("last", "n_rows"),
+    [(",{x},{y}", 3000), ("Total,{x},{y}", 3000), ("Total,5,6", 3001), (",5,6", 3001)],
+)
+def test_a_streamed_last_row_is_totals_by_its_numbers_and_not_only_its_label(
+    last, n_rows, tmp_path
+):
+    x, y = np.random.default_rng(0).integers(1, 10, (2, 3000))
+    rows = "".join(f"firm {a % 3},{a},{b}\n" for a, b in zip(x, y, strict=True))
+    path = tmp_path / "saved.csv"
+    path.write_text(f"firm,x,y\n{rows}{last.format(x=x.sum(), y=y.sum())}\n")
+    for memory in None, SMALL:
+        assert sum(piece.n_rows for piece in source.Source.of(path, memory).each()) == n_rows
+
+
+@pytest.mark.parametrize(
     ("bad", "message"), [("1,2,a,3,4,no,9", "Line 1401"), ("soon,2,a,3,4,no", "line 1401")]
 )
 def test_a_late_fault_is_placed_and_leaves_nothing_behind(

@@ -65,6 +65,13 @@ def test_rows_are_everybodys_unseen_items_with_a_liked_reason(result):
     ].to_list()
 
 
+def test_a_saved_summary_names_nobodys_first_choice(result, tmp_path):
+    result.save(tmp_path / "model")
+    first = result.summary.highlights.rows[0][1]
+    assert first in result.summary.answer
+    assert first not in repr(leastloss.load(tmp_path / "model"))
+
+
 def test_a_saved_model_scores_pairs_and_makes_the_same_lists(result, tmp_path):
     result.save(tmp_path / "model")
     loaded = leastloss.load(tmp_path / "model")

@@ -27,7 +27,23 @@ either_job = pytest.mark.parametrize("job", TABLES)
 
 def points(scaled=True, **columns):
     table = read_table(pl.DataFrame(columns), Reading())
-    return Cloud.read(table, None, None, scaled)[0].learn()[1]
+    cloud, _ = Cloud.read(table, None, None, scaled)
+    return cloud.learn().points(cloud.columns)
+
+
+@pytest.mark.parametrize(
+    ("others", "n_kept"),
+    [
+        ({}, 2),
+        ({"Year": [2020, 2021] * 6}, 2),
+        ({"Day": range(1, 25, 2)}, 1),
+        ({"days": range(1, 25, 2)}, 3),
+        ({"day": range(100, 112)}, 3),
+        ({"year": [2020, 2021] * 6, "seen": [date(2020, 1, 1 + d) for d in range(12)]}, 2),
+    ],
+)
+def test_the_parts_of_a_date_do_not_count_as_ways_for_rows_to_differ(others, n_kept):
+    assert points(x=np.sqrt(range(12)), Month=range(1, 13), **others).shape[1] == n_kept
 
 
 def run(job, table, **options):

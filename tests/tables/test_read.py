@@ -124,7 +124,7 @@ def test_notes_tell_only_what_was_not_plain(load):
 def test_a_dash_reads_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
     table = read_table("-")
-    assert (table.name, table.path, typed(table).rows()) == ("standard input", None, ROWS)
+    assert (table.name, table.sources, typed(table).rows()) == ("standard input", [], ROWS)
 
 
 @pytest.mark.parametrize(

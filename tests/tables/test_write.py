@@ -63,10 +63,18 @@ def test_a_workbook_holds_text_as_text_and_numbers_as_numbers():
         assert b"<f" not in archive.read("xl/worksheets/sheet1.xml")
 
 
-@pytest.mark.parametrize("column", [pl.zeros(1_048_576, eager=True), ["x" * 32_768]])
-def test_what_a_workbook_would_cut_off_is_refused(column):
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"x": pl.zeros(1_048_576, eager=True)},
+        {"x": ["x" * 32_768]},
+        {f"x{j}": [1] for j in range(16_385)},
+    ],
+    ids=["rows", "characters", "columns"],
+)
+def test_what_a_workbook_would_cut_off_is_refused(columns):
     with pytest.raises(InputError, match=r"at most .*\.parquet"):
-        write_table(pl.DataFrame({"x": column}), Path("out.xlsx"))
+        write_table(pl.DataFrame(columns), Path("out.xlsx"))
     assert not Path("out.xlsx").exists()
 
 

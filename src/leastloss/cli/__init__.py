@@ -1,5 +1,6 @@
 """The command line: arguments in, exit status out. `--help` imports nothing heavy."""
 
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -44,4 +45,8 @@ def _options(
 def main() -> None:
     # Being told to stop then unwinds like Ctrl-C, so that temporary files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    app(prog_name="leastloss")
+    gc.disable()  # until `running.imported`
+    try:
+        app(prog_name="leastloss")
+    finally:
+        gc.freeze()  # or Python would search every module for cycles on its way out

@@ -1,5 +1,6 @@
 """How a command runs: outputs checked first, progress on a terminal, errors as one message."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,8 +30,8 @@ def job(declaration: Callable[..., None]) -> Callable[..., None]:
         with plain_errors():
             inputs = [value for value in options.values() if isinstance(value, Path)]
             check_outputs(inputs, output, save, report)
-            with _compile_notice(), progress_bar():
-                result = getattr(leastloss, declaration.__name__)(**given(options))
+            with compile_notice(), progress_bar():
+                result = imported(declaration.__name__)(**given(options))
                 for write, path in (
                     (result.save, save),
                     (result.report, report),
@@ -43,6 +44,14 @@ def job(declaration: Callable[..., None]) -> Callable[..., None]:
 
     scale = {} if declaration.__name__ in _IN_MEMORY else SCALE
     return with_options(command, declaration, OUTPUTS | READING | scale)
+
+
+def imported(name: str) -> Any:
+    """One of the package's functions. Searching its modules for garbage would find none."""
+    function = getattr(leastloss, name)
+    gc.freeze()
+    gc.enable()
+    return function
 
 
 def _print(result: "leastloss.Result", json: bool) -> None:
@@ -116,7 +125,7 @@ def progress_bar() -> Iterator[None]:
 
 
 @contextmanager
-def _compile_notice() -> Iterator[None]:
+def compile_notice() -> Iterator[None]:
     from numba.core import event
 
     @cache

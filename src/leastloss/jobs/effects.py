@@ -8,13 +8,13 @@ import polars as pl
 from leastloss.arrays import Floats, Ints
 from leastloss.jobs.exhibits import finite
 from leastloss.tables.features import Columns, Design
+from leastloss.tables.features.wording import listing
 from leastloss.views.summary import Cell, Estimate, Grid, Heading, Style
 
 
 def spreads_of(design: Design, columns: Columns) -> Floats:
     """Each term's standard deviation, from evenly spaced rows if there are many."""
-    some = columns.take(np.arange(0, columns.n_rows, 1 + columns.n_rows // 50_000))
-    return design.matrix(some).std(axis=0)
+    return design.matrix(columns.thinned()).std(axis=0)
 
 
 def strongest(design: Design, terms: pl.DataFrame, spreads: Floats, count: int) -> Ints:
@@ -54,6 +54,10 @@ def as_grid(estimates: list[Estimate], heading: str, style: Style) -> Grid:
         headings += [Heading("95% from", style), Heading("to", style)]
     rows: list[list[Cell]] = [[e.label, e.value, e.low, e.high] for e in estimates]
     return Grid(headings, [row[: len(headings)] for row in rows])
+
+
+def note_on_redundant(names: list[str]) -> str:
+    return f"Redundant, since earlier terms explain them exactly: {listing(names)}."
 
 
 def _slopes(design: Design, terms: pl.DataFrame, *names: str) -> list[Floats]:

@@ -75,6 +75,15 @@ def row_weights(table: Table, name: str | None) -> tuple[Floats | None, dict[str
     return weights, {f"{name} is missing": np.isnan(weights), f"{name} is 0": weights == 0}
 
 
+def blank_rows(columns: Columns) -> dict[str, Mask]:
+    """The rows that have no value at all, as a cause for leaving them out."""
+    blank = np.ones(columns.n_rows, bool)
+    for name in columns.kinds:
+        if not (blank := blank & columns.missing(name)).any():
+            break
+    return {"every column is missing": blank}
+
+
 def usable_rows(table: Table, gaps: Mapping[str, Mask], fewest: int = 2) -> tuple[Ints, list[str]]:
     """The rows without any of the gaps, and a note that counts the others by cause."""
     used, counts = (

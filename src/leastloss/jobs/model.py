@@ -11,7 +11,7 @@ from leastloss.errors import InputError
 from leastloss.tables.features import Columns, Design
 from leastloss.tables.table import Table
 
-_BATCH_NUMBERS = 1 << 23  # of features at a time
+_BATCH_NUMBERS = 1 << 21  # of features at a time
 
 
 class Model(Struct, frozen=True, forbid_unknown_fields=True):
@@ -23,6 +23,11 @@ class Model(Struct, frozen=True, forbid_unknown_fields=True):
 
     by_row: ClassVar[bool] = True
     """Whether a row's answer needs no other row, so that a large table can come in pieces."""
+
+    @property
+    def compiles(self) -> bool:
+        """Whether predicting may run a kernel. If not, nothing should wait to import Numba."""
+        return True
 
     def predict(self, table: Table, **options: Any) -> pl.DataFrame:
         raise NotImplementedError
@@ -42,8 +47,9 @@ def row_by_row(
 
 def columns_for(table: Table, design: Design) -> Columns:
     """The columns that a design needs, matched by name and read as training read them."""
-    found = [table.column(name, kind).alias(name) for name, kind in design.kinds.items()]
-    return Columns.of(pl.DataFrame(found), table.n_rows)
+    kinds = design.kinds
+    found = table.each(lambda name: table.column(name, kinds[name]).alias(name), kinds)
+    return Columns.of(found, table.n_rows)
 
 
 def beside_input(table: Table, answers: pl.DataFrame) -> pl.DataFrame:

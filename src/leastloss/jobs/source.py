@@ -85,9 +85,7 @@ class Source:
             each = [Cells.of(piece) for piece in pieces]
         starts = list(itertools.accumulate((len(cells.frame) for cells in each), initial=0))
         joined = Excerpt(sum(each[1:], each[0]), np.arange(starts[-1]))
-        table = Digest(joined, None, pieces, starts, self.name, self.reading)
-        table.sources = self.files
-        return table
+        return Digest(joined, None, pieces, starts, self.name, self.files, self.reading)
 
     def each(self) -> Iterator[Table]:
         """All the rows in order, in as many tables as memory calls for."""
@@ -162,8 +160,8 @@ class Spread(Digest):
         sample, witnesses = cells.reduce(
             excerpts, lambda a, b: (a[0] + b[0], (a[1] + b[1]).witnesses(reading))
         )
-        super().__init__(sample, witnesses, pieces, starts, source.name, reading)
-        self.source, self.cells, self.pieces, self.sources = source, cells, pieces, source.files
+        super().__init__(sample, witnesses, pieces, starts, source.name, source.files, reading)
+        self.source, self.cells, self.pieces = source, cells, pieces
         self._sample, self._starts = sample, starts
 
     def highest(
@@ -184,7 +182,7 @@ class Spread(Digest):
         rows, _, n_above = self.cells.reduce(
             of_piece, lambda a, b: best(a[0] + b[0], np.append(a[1], b[1]), a[2] + b[2])
         )
-        found = Digest(self._sample, rows, self.pieces, starts, self.name, reading)
+        found = Digest(self._sample, rows, self.pieces, starts, self.name, self.sources, reading)
         found.kinds = kinds
         return found, n_above
 

@@ -14,8 +14,9 @@ from msgspec import Struct, structs
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
 from leastloss.jobs import inputs
+from leastloss.jobs.encoded import Encoded
 from leastloss.jobs.model import require_array
-from leastloss.jobs.population import Observed, Population, n_typical
+from leastloss.jobs.population import Census, Observed, Population, n_typical
 from leastloss.jobs.validation import at_most
 from leastloss.kernels.columns import rescale
 from leastloss.rows.base import Rows
@@ -23,6 +24,7 @@ from leastloss.rows.memory import MemoryRows
 from leastloss.solvers.moments import column_moments
 from leastloss.tables.features import Columns, Design, Term
 from leastloss.tables.features.automatic import Draft
+from leastloss.tables.features.calendar import date_parts
 from leastloss.tables.features.design import AnyStep, level_terms, named_apart
 from leastloss.tables.features.statistics import is_constant, spread
 from leastloss.tables.features.steps import Gap, Levels, Number
@@ -53,23 +55,14 @@ class Space(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def names(self) -> list[str]:
-        return [term.name for term in self.design.terms]
+        return self.design.names
 
     @property
     def is_label(self) -> Mask:
         return np.array([term.indicator for term in self.design.terms])
 
-    def parts(self) -> Iterator[tuple[AnyStep, slice]]:
-        """Each column's step, and where its terms lie."""
-        start = 0
-        for step in self.design.steps:
-            yield step, slice(start, start := start + step.width)
-
     def points(self, columns: Columns) -> Floats:
-        return self.place(self.design.matrix(columns))
-
-    def place(self, features: Floats) -> Floats:
-        """Centre and scale in place."""
+        features = self.design.matrix(columns)
         with np.errstate(over="ignore"):
             features -= self.centre
             features /= self.scale
@@ -79,11 +72,12 @@ class Space(Struct, frozen=True, forbid_unknown_fields=True):
         self, points: Floats, rng: np.random.Generator, labels_only: bool = False
     ) -> Floats:
         """The same values in each column, with nothing left to relate one column to another."""
-        shuffled, is_label = points.copy(order="F"), self.is_label
-        for _, part in self.parts():
+        terms, is_label = np.ascontiguousarray(points.T), self.is_label
+        shuffled = terms.copy()
+        for _, part in self.design.parts():
             if is_label[part.start] or not labels_only:
-                shuffled[:, part] = points[rng.permutation(len(points)), part]
-        return shuffled
+                terms[part].take(rng.permutation(len(points)), 1, shuffled[part], "clip")
+        return shuffled.T
 
 
 @dataclass(frozen=True)
@@ -105,15 +99,17 @@ class Cloud:
 
         def observe(table: Table) -> Observed:
             columns = Columns.of(table.columns(names), table.n_rows)
-            blank = np.all([columns.missing(name) for name in names], axis=0)
-            return Observed(columns, gaps={"every column is missing": blank})
+            return Observed(columns, gaps=inputs.blank_rows(columns))
 
         seen, keep = observe(table), inputs.find_all(table, features)
         sparse = [name for name in names if name not in keep and _is_sparse(seen.columns, name)]
-        aside = []
-        if 0 < len(sparse) < len(names) / 2:  # more, and gaps are the table's nature
-            names = [name for name in names if name not in sparse]
-            seen, aside = observe(table), [f"Set aside {listing(sparse)} (mostly missing)."]
+        sparse *= len(sparse) < len(names) / 2  # more, and gaps are the table's nature
+        parts = [name for name in date_parts(seen.columns) if name not in [*keep, *sparse]]
+        parts *= len(parts + sparse) < len(names)
+        why = {"mostly missing": sparse, "part of a date": parts}
+        if aside := [f"Set aside {listing(some)} ({it})." for it, some in why.items() if some]:
+            names = [name for name in names if name not in sparse + parts]
+            seen = observe(table)
         used, notes = inputs.usable_rows(table, seen.gaps)
         cloud = cls(seen.columns.take(used), scaled, keep, Population.of(table, observe))
         return cloud, [*notes, *aside]
@@ -129,11 +125,11 @@ class Cloud:
         size = min(most, max(_SAMPLE_NUMBERS // space.width, 500))
         return at_most(size, n_typical(self.columns, self.population), rng)
 
-    def learn(self) -> tuple[Space, Floats]:
-        """The space, and these rows' points in it."""
+    def learn(self) -> Space:
+        """The space in which these rows are centred and scaled."""
         design = _design(self.columns, self.keep, cap=self.scaled)
-        features = design.matrix(self.columns)
-        if not design.terms or (features == features[0]).all():
+        centres = [_centre(step, self.columns) for step in design.steps]
+        if not any(varies for _, varies in centres):
             raise InputError(" ".join(["No usable column varies from row to row.", *design.notes]))
         spreads = np.array([term.step for term in design.terms])
         is_number = np.array([not term.indicator for term in design.terms])
@@ -143,15 +139,14 @@ class Cloud:
         if not self.scaled and is_number.any():
             typical = np.hypot.reduce(spreads[is_number]) / np.sqrt(is_number.sum())
             scale = np.where(is_number, 1.0, scale / typical)
-        space = Space(design, features.mean(axis=0), scale)
-        return space, space.place(features)
+        return Space(design, np.concatenate([means for means, _ in centres]), scale)
 
-    def learn_whole(self) -> tuple[Space, Floats, Rows]:
+    def learn_whole(self) -> tuple[Space, Rows, Census | None]:
         """As `learn`, with every row's point too. Means and scales are those of every row."""
-        space, points = self.learn()
+        space = self.learn()
         if not self.population:
-            return space, points, MemoryRows(points)
-        rough = self.population.rows(space.points)
+            return space, MemoryRows(Encoded(self.columns, space.points, space.width).held()), None
+        rough, census = self.population.rows(space.points, space.width)
         found, none = column_moments(rough), np.zeros(space.width)
         spreads = np.sqrt(found.squares / found.weight)
         is_scaled = self.scaled & ~space.is_label & (np.sqrt(found.squares) > found.rounding)
@@ -160,10 +155,10 @@ class Cloud:
         rows = rough.view(
             lambda block: replace(block, X=rescale(block.X, mean, 1 / factor, none)[0])
         )
-        return space, space.points(self.columns), rows
+        return space, rows, census
 
     def notes(self, space: Space) -> Iterator[str]:
-        yield from space.design.decisions()
+        yield from space.design.notes
         if not space.is_label.all():
             yield (
                 "Scaled each number by its standard deviation, so that its unit does not matter."
@@ -213,12 +208,20 @@ def _design(columns: Columns, keep: Collection[str], cap: bool) -> Design:
     return Design(draft.inputs, steps, named_apart(terms), notes=(*draft.notes(), *notes))
 
 
+def _centre(step: AnyStep, columns: Columns) -> tuple[Floats, bool]:
+    """The means of a step's terms on the rows that it was learnt from, and whether any varies."""
+    if isinstance(step, Levels):
+        return np.array(step.shares), step.width > 1
+    values = step.values(columns)
+    return values.mean(axis=1), bool(values.min() < values.max())
+
+
 def _capped(step: Number, term: Term, columns: Columns) -> tuple[Number, Term] | None:
     """Bounds for a column whose spread is a few wild values: scaling would flatten the rest."""
     if (n := columns.n_rows) < _FEWEST_TO_CAP:
         return None
     values, tail = step.values(columns)[0], max(n // 100, 1)
-    low, high = np.partition(values, [tail, n - 1 - tail])[[tail, n - 1 - tail]].tolist()
+    low, high = np.sort(values)[[tail, n - 1 - tail]].tolist()
     bounds = fences(low, high)
     if is_constant(low, high) or (rest := spread(values.clip(*bounds))) > term.step / _INFLATION:
         return None

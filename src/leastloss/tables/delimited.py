@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 
 import polars as pl
@@ -33,15 +34,22 @@ def read_delimited(data: bytes, name: str, reading: Reading, place: Place = "who
     if cells is None:
         cells = _parse_irregular(data, separator, start, name, notes)
 
+    # Only a quoted cell can hold a line break.
+    breaks = cache(partial(_breaks, cells if b'"' in data else cells.clear()))
+
     def locate(row: int) -> str:
         row += reading.header != 0
-        breaks = cells.head(row).select(pl.all().str.count_matches("\r\n|\r|\n").sum())
-        return f"line {start + row + sum(breaks.row(0))}"
+        return f"line {start + row + breaks().head(row).sum()}"
 
     labels, body = (
         ([None] * cells.width, cells) if reading.header == 0 else (cells.row(0), cells[1:])
     )
     return trim(labels, body, locate, notes, separator == ",", place)
+
+
+def _breaks(cells: pl.DataFrame) -> pl.Series:
+    """How many line breaks the cells of each row hold."""
+    return cells.select(pl.sum_horizontal(pl.all().str.count_matches("\r\n|\r|\n"))).to_series()
 
 
 def find_layout(head: bytes, name: str, reading: Reading) -> tuple[Reading, list[str]]:

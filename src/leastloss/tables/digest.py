@@ -8,6 +8,7 @@ from bisect import bisect
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -44,7 +45,7 @@ class Cells:
         grid = Grid(
             self.labels, self.frame, lambda row: piece.grid().locate(row), self.point_is_decimal
         )
-        return Table(grid, piece.name, piece.path, reading, kinds)
+        return Table(grid, piece.name, [piece.path], reading, kinds)
 
     def __add__(self, later: "Cells") -> "Cells":
         if sorted(map(str, self.labels)) != sorted(map(str, later.labels)):
@@ -86,9 +87,7 @@ class Excerpt:
             return self
         cells = self.cells
         rows: list[Ints] = [np.zeros(1, np.intp)]
-        table = Table(
-            Grid(cells.labels, cells.frame, str, cells.point_is_decimal), "", None, reading
-        )
+        table = Table(Grid(cells.labels, cells.frame, str, cells.point_is_decimal), "", [], reading)
         for name in table.names:
             with suppress(InputError):  # it is refused later, if the job turns out to use it
                 rows += _witnesses(table.column(name))
@@ -122,6 +121,7 @@ class Digest(Table):
         pieces: Sequence[Piece],
         starts: Sequence[int],
         name: str,
+        sources: Sequence[Path],
         reading: Reading,
     ) -> None:
         """`starts` has the number of each piece's first row, and then the count of all rows."""
@@ -137,5 +137,5 @@ class Digest(Table):
 
         cells = both.cells
         grid = Grid(cells.labels, cells.frame, locate, cells.point_is_decimal, cells.notes)
-        super().__init__(grid, name, None, reading)
+        super().__init__(grid, name, sources, reading)
         self.n_sampled, self.n_read = len(sample.numbers), starts[-1]

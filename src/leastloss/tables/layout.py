@@ -20,7 +20,7 @@ _FOOT = 20
 
 Row = Sequence[str | None]
 Place = Literal["whole", "inner", "last"]
-"""Which rows of a file these are. Only the last can end in totals, which they cannot add up to."""
+"""Which rows of a file these are. Only the last can end in totals, which they can only bound."""
 
 _SUM = "(?:grand |overall )?totals?|sum|gesamt(?:summe)?|summe|totaal|totale"
 _MEAN = "average|mean"
@@ -78,7 +78,7 @@ def trim(
     if body.width == 1 and len(rows):  # where a blank line is a missing value
         rows = pl.int_range(body.height if place == "inner" else rows[-1] + 1, eager=True)
     elif body.width > 1 and place != "inner":
-        rows = _without_foot(body, rows, locate, notes, can_check=place == "whole")
+        rows = _without_foot(body, rows, locate, notes, is_whole=place == "whole")
     unbroken = rows.is_empty() or rows[-1] + 1 == len(rows)
     cells = body.head(len(rows)) if unbroken else body[rows]
     return Grid(labels, cells, lambda row: locate(rows[row]), point, notes)
@@ -115,7 +115,7 @@ def _without_foot(
     rows: pl.Series,
     locate: Callable[[int], str],
     notes: list[str],
-    can_check: bool,
+    is_whole: bool,
 ) -> pl.Series:
     """The rows, less the totals and footnotes that end them."""
     for _ in range(min(_FOOT, len(rows) - 1)):
@@ -126,10 +126,9 @@ def _without_foot(
         # A word that other rows have too is a category, such as "Average" beside "Good".
         labelled = bool(re.match(rf"(?i)(?:{_SUM}|{_MEAN})\b", label))
         labelled = labelled and (body[:, place].str.strip_chars() == label).sum() == 1
-        trusted = labelled and not can_check and re.fullmatch(_TOTAL, label)
         if cells.count() == 1 and place == 0 and _is_footnote(label, last - above[-1] > 1):
             notes.append(f"Left out the footnote on {locate(last)}.")
-        elif trusted or _is_total(cells, label if labelled else None, body, above):
+        elif _is_total(cells, label if labelled else None, body, above, is_whole):
             notes.append(f"Left out the totals on {locate(last)}.")
         else:
             if labelled:
@@ -143,18 +142,35 @@ def _is_footnote(cell: str, after_gap: bool) -> bool:
     return bool(re.match(_FOOTNOTE, cell)) or (after_gap and " " in cell)
 
 
-def _is_total(cells: pl.Series, label: str | None, body: pl.DataFrame, above: pl.Series) -> bool:
+def _is_total(
+    cells: pl.Series, label: str | None, body: pl.DataFrame, above: pl.Series, is_whole: bool
+) -> bool:
     """Whether a row sums up those above it. "Total" can be a name, so a label is not enough."""
     numeric = cells.str.contains(numbers.NUMBERS.shape)
     pairs = ((cells[i], body[:, i].gather(above)) for i in numeric.arg_true())
     if label is None:
         possible = cells.has_nulls() and numeric.all() and len(above) > 4
+        if possible and not is_whole:
+            return {_exceeds(cell, column) for cell, column in pairs} - {None} == {True}
         return possible and all(_sums_up(cell, column, exactly=True) for cell, column in pairs)
     gaps = (not _blank(body[above, [i]]).any() for i in cells.is_null().arg_true())
     if re.fullmatch(_TOTAL, label) and any(gaps):
         return True
     mean = bool(re.fullmatch(f"(?i)(?:{_MEAN}):?", label))
-    return any(_sums_up(cell, column, mean=mean) for cell, column in pairs)
+    if is_whole:
+        return any(_sums_up(cell, column, mean=mean) for cell, column in pairs)
+    found = {None} if mean else {_exceeds(cell, column) for cell, column in pairs}
+    return True in found or (False not in found and bool(re.fullmatch(_TOTAL, label)))
+
+
+def _exceeds(cell: str, column: pl.Series) -> bool | None:
+    """Whether a cell could be the sum of a column's last rows and more. None if signs differ."""
+    text = pl.concat([pl.Series([cell]), column.str.strip_chars()])
+    values = min((numbers.parse(text, mark) for mark in ".,"), key=pl.Series.null_count)
+    claimed, parts = values[0] or 0, values[1:].filter(values[1:] != 0)
+    if len(parts) < 5 or parts.sign().n_unique() > 1:
+        return None
+    return claimed / float(parts.sum()) > 1 - 1e-3
 
 
 def _sums_up(cell: str, column: pl.Series, mean: bool = False, exactly: bool = False) -> bool:

@@ -30,14 +30,14 @@ _NO_OPTIONS = Reading()
 def read_table(source: Any, reading: Reading = _NO_OPTIONS) -> Table:
     """Read a path, "-" for standard input, or a data frame of any library."""
     if not isinstance(source, str | Path):
-        return Table(read_frame(source, reading), "the data frame", None, reading)
+        return Table(read_frame(source, reading), "the data frame", [], reading)
     path = None if str(source) == "-" else Path(source)
     name = path.name if path else "standard input"
     try:
         data = path.read_bytes() if path else sys.stdin.buffer.read()
     except OSError as error:
         raise InputError(f"Cannot read {path or name}: {error.strerror}.") from error
-    return Table(_read_bytes(data, name, reading), name, path, reading)
+    return Table(_read_bytes(data, name, reading), name, [path] if path else [], reading)
 
 
 def _read_bytes(data: bytes, name: str, reading: Reading) -> Grid:

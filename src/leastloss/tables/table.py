@@ -46,7 +46,7 @@ class Table:
         self,
         grid: Grid,
         name: str,
-        path: Path | None,
+        sources: Sequence[Path],
         reading: Reading,
         kinds: Mapping[str, Kind] | None = None,
     ) -> None:
@@ -54,8 +54,7 @@ class Table:
         if grid.cells.is_empty():
             raise InputError(f"There are no rows of data in {name}.")
         self.name = name
-        self.sources = [path] if path else []  # which no output may overwrite
-        self.path = path
+        self.sources = sources  # which no output may overwrite
         self.n_read = self.n_sampled = grid.cells.height  # they differ only in a `Digest`
         self.n_rows = grid.cells.height
         self.names, self._shared_labels = column_names(grid.labels)
@@ -111,7 +110,7 @@ class Table:
         asked, kind = kind, kind or self.kinds.get(name)
         if (name, kind) not in self._values:
             remarks: list[str] = []
-            values = self._read(name, kind, self.reading, remarks.append)
+            values = self._read(name, kind, self.reading, remarks.append).rechunk()
             self._values[name, kind] = self._values[name, _KINDS[values.dtype]] = values
             self._remarks.setdefault(name, []).extend(remarks)
             if asked is None:
@@ -123,10 +122,14 @@ class Table:
     ) -> pl.DataFrame:
         """Many columns at once, each as `column` gives it."""
         wanted = {self.find(name): (kinds or {}).get(name) for name in names}
+        return self.each(lambda name: self.column(name, wanted[name]), wanted)
+
+    def each(self, read: Callable[[str], pl.Series], names: Iterable[str]) -> pl.DataFrame:
+        """A column for each name, read in parallel if the rows are many."""
         if self.n_rows < 20_000:
-            return pl.DataFrame(list(map(self.column, wanted, wanted.values())))
+            return pl.DataFrame(list(map(read, names)))
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            return pl.DataFrame(list(pool.map(self.column, wanted, wanted.values())))
+            return pl.DataFrame(list(pool.map(read, names)))
 
     def locate(self, row: int) -> str:
         """Where the user will find a row, which is counted from 0: "line 14" or "row 14"."""
@@ -134,7 +137,7 @@ class Table:
 
     def original(self) -> pl.DataFrame:
         """The input's columns, to write out again. Text is typed only where that loses nothing."""
-        return pl.DataFrame([self._as_given(name) for name in self.names])
+        return self.each(self._as_given, self.names)
 
     def _read(
         self, name: str, kind: Kind | None, reading: Reading, note: Callable[[str], None]
@@ -160,7 +163,7 @@ class Table:
         except InputError:
             return cells
         if values.dtype == pl.Float64 and not cells.str.contains(rf"{numbers.UNIT}|^\+").any():
-            whole = (values % 1 == 0).all() and not numbers.is_inexact(values)
+            whole = (values == values.floor()).all() and not numbers.is_inexact(values)
             return values.cast(pl.Int64) if whole else values
         if values.dtype == pl.Datetime and not cells.str.contains(dates.ZONED).any():
             return values.dt.date() if (values == values.dt.truncate("1d")).all() else values

@@ -152,17 +152,18 @@ class Summary(Struct, frozen=True):
     terms: Grid | None = None  # its headings are the keys in JSON
     sections: list[Section] = []
     highlights_show_rows: bool = False  # as a section's `shows_rows`
-    quotes: list[str] = []  # the passages of the notes that reveal training rows
+    quotes: list[str] = []  # the passages of the answer and the notes that reveal training rows
 
     def without_rows(self) -> "Summary":
         """What a model file may hold."""
-        notes = self.notes
+        texts = [self.answer, *self.notes]
         for quote in self.quotes:
-            notes = [note.replace(quote, "").strip() for note in notes]
+            texts = [text.replace(quote, "").strip() for text in texts]
         return replace(
             self,
+            answer=texts[0],
             highlights=None if self.highlights_show_rows else self.highlights,
-            notes=notes,
+            notes=texts[1:],
             sections=[section for section in self.sections if not section.shows_rows],
             quotes=[],
         )

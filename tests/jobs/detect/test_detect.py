@@ -134,6 +134,12 @@ def test_identifiers_and_dates_are_set_aside():
     assert re.fullmatch(r"day 2054-01-01, expected 2024-\d\d-\d\d to 2025-\d\d-\d\d", reason)
 
 
+def test_long_tails_are_said_plainly_and_promise_no_rate():
+    result = detect(pl.DataFrame(np.random.default_rng(0).standard_t(2, (3000, 3))))
+    assert "many flagged rows may be sound" in result.summary.answer
+    assert "baseline_flagged_share" not in result.metrics
+
+
 def test_a_saved_model_scores_alike_and_holds_no_rows(servers, tmp_path):
     servers.save(path := tmp_path / "servers.model")
     loaded = leastloss.load(path)

@@ -17,7 +17,7 @@ def planted(n_dates=120, n_assets=100):
 
 @pytest.mark.parametrize("loss", ["squared", "absolute", "huber"])
 def test_a_planted_signal_is_recovered_with_its_coefficients(loss):
-    result = run(planted(), features="a,b,c", scale="zscore", loss=loss)
+    result = run(planted(), features="a,b,c", rank=False, loss=loss)
     terms, truth = result.terms(), [0.005, 0.01, -0.005, 0]
     assert terms["term"].to_list() == ["intercept", "a", "b", "c"]
     assert (abs(terms["estimate"].to_numpy() - truth) < 3 * terms["std_error"].to_numpy()).all()
@@ -157,7 +157,7 @@ def test_the_answer_ignores_the_order_of_rows_and_the_units():
     changed = table.sample(fraction=1, shuffle=True, seed=0).with_columns(
         pl.col("price") * 1e9, pl.col("x") + 1e6
     )
-    one, other = (run(t, features="x,momentum", scale="zscore") for t in (table, changed))
+    one, other = (run(t, features="x,momentum", rank=False) for t in (table, changed))
     assert_frame_equal(one.rows(), other.rows(), rel_tol=1e-6)
     assert one.metrics == pytest.approx(other.metrics)
 

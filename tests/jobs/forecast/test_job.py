@@ -160,7 +160,6 @@ def test_a_history_too_short_to_judge_says_so(tmp_path):
         (TABLE, {"delay": 10**30}, "too little history"),
         (TABLE, {"cost_bp": -1}, "--cost-bp"),
         (TABLE, {"buckets": 1}, "--buckets"),
-        (TABLE, {"scale": "log"}, "--scale"),
         (TABLE, {"earnings": "x"}, "--earnings describes --fundamentals"),
         (TABLE, {"features": "earnings_yield"}, "needs --fundamentals and --earnings"),
         (TABLE, {"features": "y"}, "no column 'y'"),
@@ -247,3 +246,4 @@ def test_the_model_file_quotes_neither_a_jump_nor_the_latest_forecasts(tmp_path)
     assert "suspicious jumps" in " ".join(saved.notes)
     assert "A04" not in " ".join(saved.notes) + "".join(saved.summary.quotes)
     assert saved.summary.highlights is None
+    assert result.summary.answer.startswith(f"{saved.summary.answer} The latest ranking runs from")

@@ -25,7 +25,7 @@ SETTINGS = [
     {},
     {"horizon": "1q", "warm_up": "2mo"},
     {"horizon": 3, "delay": 2, "window": 9},
-    {"horizon": "10d", "delay": 0, "window": "4mo", "scale": "zscore"},
+    {"horizon": "10d", "delay": 0, "window": "4mo", "rank": False},
     {"sector": "sector", "reported": "filed"},
     {"returns": "change", "price": "price", "reported": "filed", "expiry": "7mo"},
     {"every": "1mo", "warm_up": "2mo", "lag": "30d"},
@@ -104,7 +104,7 @@ def test_each_forecast_is_least_squares_on_exactly_the_returns_that_had_ended(ho
     realised = price[delay + horizon :] / price[delay:-horizon] - 1
     for window in None, 7:
         options = {"horizon": horizon, "delay": delay, "window": window, "warm_up": 2}
-        rows = run(table, features="x", scale="zscore", **options).rows()
+        rows = run(table, features="x", rank=False, **options).rows()
         first = 3 + horizon + delay
         for today, found in enumerate(rows["prediction"].to_numpy().reshape(-1, 12), first):
             end = today - horizon - delay

@@ -71,9 +71,9 @@ def test_the_ratios_are_per_share_figures_over_the_price():
         ep=pl.col("profit") / pl.col("shares") / pl.col("price"),
         bp=pl.col("equity") / pl.col("shares") / pl.col("price"),
     )
-    built = run(table, fundamentals=reports, scale="zscore", **RATIOS)
+    built = run(table, fundamentals=reports, rank=False, **RATIOS)
     assert built.terms()["term"][1:].to_list() == ["earnings_yield", "book_to_price", "momentum"]
-    assert_frame_equal(built.rows(), run(by_hand, features="ep,bp,momentum", scale="zscore").rows())
+    assert_frame_equal(built.rows(), run(by_hand, features="ep,bp,momentum", rank=False).rows())
 
 
 def test_a_sectors_own_level_does_not_count():

@@ -46,7 +46,7 @@ def frame():
 def test_distinct_whole_numbers_under_an_identifiers_name_are_set_aside(name):
     design = prepare(table(**{name: np.arange(30) * 7, "x": np.arange(30) % 4}))
     assert design.kinds == {"x": "number"}
-    assert design.decisions() == [f"Set aside {name} (identifier)."]
+    assert list(design.notes) == [f"Set aside {name} (identifier)."]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_useless_columns_are_set_aside_with_reasons_unless_asked_for():
     )
     design = prepare(columns)
     assert design.matrix(columns).shape == (20, 0)
-    assert design.decisions() == [
+    assert list(design.notes) == [
         "Set aside sku and id (identifier); country (constant); blank (empty); comment (free text)."
     ]
     kept = prepare(columns, keep=list(columns.kinds))

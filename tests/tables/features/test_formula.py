@@ -189,7 +189,7 @@ def test_a_row_that_cannot_be_computed_is_nan_and_an_unseen_level_is_neutral(fra
 def test_a_reference_that_the_rows_lack_is_replaced_aloud(frame):
     formula = Formula.parse("y ~ C(k, ref=2) + h", frame.columns)
     rows = ((frame["k"] != 2) & (frame["h"] == "u")).to_numpy()
-    assert formula.learn(Columns.of(frame).take(rows)).decisions() == [
+    assert list(formula.learn(Columns.of(frame).take(rows)).notes) == [
         "No row used has '2', so k is against '1'.",
         "h is 'u' in every row used, so it has no effect to fit.",
     ]

@@ -67,9 +67,9 @@ def forecast(
     sector: Annotated[
         str | None, Option(metavar="COL", help="Compare signals within these groups.")
     ] = None,
-    scale: Annotated[
-        str | None,
-        Option(metavar="NAME", help="How to scale signals: rank (the default) or zscore."),
+    rank: Annotated[
+        bool | None,
+        Option(help="Rank the signals on each date (the default), or only standardise them."),
     ] = None,
     loss: Loss = None,
     quantile: Quantile = None,

@@ -4,9 +4,15 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import leastloss
 from leastloss.cli.options import MEMORY, OUTPUT, READING, Table, with_options
-from leastloss.cli.running import check_outputs, given, plain_errors, progress_bar
+from leastloss.cli.running import (
+    check_outputs,
+    compile_notice,
+    given,
+    imported,
+    plain_errors,
+    progress_bar,
+)
 
 
 def _declaration(
@@ -39,8 +45,12 @@ def _command(model: Path, table: Path, output: Path | None, **options: Any) -> N
     with plain_errors():
         others = [value for value in options.values() if isinstance(value, Path)]
         check_outputs([model, table, *others], output)
-        with progress_bar() if output else nullcontext():
-            write_table(leastloss.load(model).predict_pieces(table, **given(options)), output)
+        result = imported("load")(model)
+        with (
+            compile_notice() if result.model.compiles else nullcontext(),
+            progress_bar() if output else nullcontext(),
+        ):
+            write_table(result.predict_pieces(table, **given(options)), output)
 
 
 predict = with_options(_command, _declaration, OUTPUT | READING | MEMORY)

@@ -13,17 +13,14 @@ from leastloss.estimators.linear_svc import LinearSVC
 from leastloss.estimators.logistic import LogisticRegression
 from leastloss.jobs.classify.labels import MOST_CLASSES
 from leastloss.jobs.classify.model import Gaussian, Linear
+from leastloss.jobs.classify.scaled import Scaled
 from leastloss.jobs.classify.task import Task
-from leastloss.jobs.population import Population
 from leastloss.rows.abandon import give_up_if_abandoned
 from leastloss.rows.base import Block, Rows
-from leastloss.rows.memory import MemoryRows
 from leastloss.solvers import pairwise
-from leastloss.solvers.landmarks import train_on_landmarks
 from leastloss.solvers.moments import column_moments
 from leastloss.solvers.similarity import Similarity, typical_row
 from leastloss.solvers.smo import Limits
-from leastloss.tables.features import Columns, Design
 from leastloss.views.numbers import number
 
 METHODS = {
@@ -33,8 +30,8 @@ METHODS = {
 }
 """In order of preference."""
 
-N_LANDMARKS = 300
-_LIMITS = Limits(cache_bytes=2**28)
+_KERNEL_WORK = 5e11  # rows² × the cost of one value of the kernel: some tens of seconds at most
+_GOLDEN = (5**0.5 - 1) / 2  # whose multiples fall evenly between whole numbers, in no period
 _ABSENT = 5.0  # how far below the lowest score a class stands that training lacked
 
 
@@ -45,7 +42,6 @@ class Candidate:
     tame: bool
     method: str
     width: float = 0.0  # the kernel's σ, as a share of the rows' spread about their mean
-    approximate: bool = False
     C: float = np.inf
 
     def describe(self) -> str:
@@ -62,13 +58,13 @@ def scores_of_each(candidates: Sequence[Candidate], train: Task, test: Task, n_r
     if len(present) < 2:
         return found
     for tame, alike in groupby(sorted(candidates), lambda candidate: candidate.tame):
-        design = train.design(tame)
-        rows, unseen = scaled_rows(train, design), design.matrix(test.columns)
+        scaled = Scaled.of(train, train.design(tame))
+        unseen = scaled.design.matrix(test.columns)
         if not np.isfinite(unseen).all():
             raise InputError("A term is not finite on some held-out rows.")
         for _, group in groupby(alike, lambda candidate: replace(candidate, C=0)):
             path = list(group)
-            for candidate, scorer in zip(path, fit_path(path, design, rows, n_rows), strict=True):
+            for candidate, scorer in zip(path, fit_path(path, scaled, n_rows), strict=True):
                 give_up_if_abandoned()
                 scores, place = scorer.scores(unseen).clip(-1e9, 1e9), candidates.index(candidate)
                 found[place] = scores.min(axis=1, keepdims=True) - _ABSENT
@@ -76,30 +72,15 @@ def scores_of_each(candidates: Sequence[Candidate], train: Task, test: Task, n_r
     return found
 
 
-def scaled_rows(task: Task, design: Design, population: Population | None = None) -> Rows:
-    """Features in their `steps_of`, and classes numbered among those that are present."""
-    steps = steps_of(design)
-
-    def scaled(columns: Columns) -> Floats:
-        return np.divide(design.matrix(columns), steps, order="C")
-
-    if population:
-        return population.rows(scaled)
-    y = np.unique(task.y, return_inverse=True)[1].astype(np.float64)
-    weights = task.weights / task.weights.mean() if np.ptp(task.weights) else None
-    return MemoryRows(scaled(task.columns), y, weights)
-
-
-def fit_path(
-    path: Sequence[Candidate], design: Design, rows: Rows, n_rows: int
-) -> Iterator[Linear | Gaussian]:
+def fit_path(path: Sequence[Candidate], scaled: Scaled, n_rows: int) -> Iterator[Linear | Gaussian]:
     """Fit candidates that differ only in C, which ascends, to the classes that are present.
 
     An SVM's classes weigh alike, or it would ignore a rare one: calibration restores their shares.
     Its rows together weigh `n_rows` however many they are, so that its scores keep their scale from
     a fold to the whole table, and one calibration serves both.
     """
-    first, steps, Cs = path[0], steps_of(design), [candidate.C for candidate in path]
+    first, Cs = path[0], [candidate.C for candidate in path]
+    design, units, rows = scaled.design, scaled.units, scaled.rows
     totals = _class_totals(rows, weighted=first.method == "logistic")
     if first.method != "logistic":
         each = n_rows / len(totals) / totals
@@ -108,12 +89,12 @@ def fit_path(
     if not design.terms:
         yield from [Linear(np.empty((len(totals), 0)), np.log(totals))] * len(Cs)
     elif first.method == "rbf-svm":
-        yield from _gaussian_path(first, Cs, rows, len(totals), steps)
+        yield from _gaussian_path(first, Cs, rows, units)
     else:
         kind = LogisticRegression if first.method == "logistic" else LinearSVC
         estimator = kind(fit_intercept=design.intercept, warm_start=True, tol=1e-6)
         for C in Cs:
-            yield as_linear(estimator.set_params(C=C).fit(rows), steps)
+            yield as_linear(estimator.set_params(C=C).fit(rows), units)
 
 
 def _codes(block: Block) -> Ints:
@@ -127,32 +108,43 @@ def _class_totals(rows: Rows, weighted: bool) -> Floats:
     return np.trim_zeros(rows.reduce(of_block), "b")
 
 
-def steps_of(design: Design) -> Floats:
-    """The units in which a penalty or a distance treats all terms alike."""
-    return np.array([term.step for term in design.terms])
-
-
-def as_linear(estimator: LogisticRegression | LinearSVC, steps: Floats) -> Linear:
-    coef, intercepts = estimator.coef_ / steps, estimator.intercept_
+def as_linear(estimator: LogisticRegression | LinearSVC, units: Floats) -> Linear:
+    coef, intercepts = estimator.coef_ / units, estimator.intercept_
     if len(coef) == 1:
         coef, intercepts = np.vstack([0 * coef, coef]), np.append(0.0, intercepts)
     return Linear(coef, intercepts.copy())
 
 
+def kernel_rows(n_terms: int) -> int:
+    """About the most that a kernel SVM is fitted to. On a sample it still beats landmarks."""
+    return int(np.sqrt(_KERNEL_WORK / (n_terms + 20)))
+
+
+def _thinned(rows: Rows, size: int) -> Block:
+    """About `size` rows that weigh as much as all. A rare class keeps more of its own."""
+    if rows.n_rows <= size:
+        return rows.gather()
+    counts = _class_totals(rows, weighted=False)
+    shares = np.clip(size / (4 * len(counts)) / counts, size / rows.n_rows, 1)
+
+    def some(block: Block) -> Block:
+        assert block.weights is not None
+        own, draws = shares[_codes(block)], (block.start + np.arange(len(block))) * _GOLDEN % 1
+        return replace(block, weights=block.weights / own).select(draws < own)
+
+    return rows.gather(some)
+
+
 def _gaussian_path(
-    candidate: Candidate, Cs: list[float], rows: Rows, n_classes: int, steps: Floats
+    candidate: Candidate, Cs: list[float], rows: Rows, units: Floats
 ) -> Iterator[Gaussian]:
     moments = column_moments(rows)
-    spread = moments.squares[: len(steps)].sum() / moments.weight or 1.0
-    held = rows.sample(N_LANDMARKS, seed=0) if candidate.approximate else rows.gather()
+    spread = moments.squares[: len(units)].sum() / moments.weight or 1.0
+    held = _thinned(rows, kernel_rows(len(units)))
     X = held.X
     similarity = Similarity(float(1 / (2 * candidate.width**2 * spread)), typical_row(X))
-    if candidate.approximate:
-        fits = [train_on_landmarks(rows, n_classes, similarity, held, C, _LIMITS) for C in Cs]
-    else:
-        assert held.weights is not None
-        fits = pairwise.train(similarity.points(X), _codes(held), held.weights, Cs, Limits())
-    for fit in fits:
+    assert held.weights is not None
+    for fit in pairwise.train(similarity.points(X), _codes(held), held.weights, Cs, Limits()):
         if fit.gap > Limits.tol:
             warnings.warn(
                 f"The SVM stopped short of its optimum, at a gap of {fit.gap:.2g}.", stacklevel=2
@@ -160,7 +152,7 @@ def _gaussian_path(
         m = fit.machine
         yield Gaussian(
             similarity.gamma,
-            steps,
+            units,
             similarity.origin,
             X[fit.support],
             m.counts,

@@ -48,7 +48,7 @@ def classify(
         study = Study.run(task, method, population, rng)
     return Result(
         study.model,
-        amended(summarise(study, table, notes), population),
+        amended(summarise(study, table, notes), study.census),
         [table],
         sections=partial(sections, study),
         rows=partial(study.model.predict, table),

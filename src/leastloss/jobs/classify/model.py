@@ -98,6 +98,10 @@ class Fitted(Model, frozen=True):
             raise ValueError("the classes do not fit the rest of the model")
         self._labels()
 
+    @property
+    def compiles(self) -> bool:
+        return isinstance(self.scorer, Gaussian)
+
     def predict(self, table: Table, **options: Any) -> pl.DataFrame:
         refuse_options(options)
         return row_by_row(table, self.design, self._answers)

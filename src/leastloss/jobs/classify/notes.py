@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from leastloss.jobs.classify.candidates import METHODS, N_LANDMARKS
+from leastloss.jobs.classify.candidates import METHODS, kernel_rows
 from leastloss.jobs.classify.study import Study
 from leastloss.tables.features.wording import listing
 from leastloss.views.numbers import number
@@ -11,7 +11,7 @@ _FEW_ROWS = 10  # in a class
 
 
 def notes_on(study: Study) -> Iterator[str]:
-    yield from study.model.design.decisions()
+    yield from study.model.design.notes
     yield from _model(study)
     yield from _validation(study)
     yield from study.odds.notes if study.odds else ()
@@ -29,8 +29,9 @@ def _model(study: Study) -> Iterator[str]:
         yield f"Compared {len(candidates)} settings by log loss and chose {chosen.describe()}."
     else:
         yield f"Fitted {chosen.describe()}" + (f": {task.formula.text}" if task.formula else ".")
-    if chosen.approximate:
-        yield f"The SVM is approximate: for so many rows it is built on {N_LANDMARKS} landmarks."
+    most = kernel_rows(len(study.model.design.terms))
+    if chosen.method == "rbf-svm" and most < (study.census.n_used if study.census else len(task)):
+        yield f"The SVM is approximate: a sample of about {round(most, -2):,} rows stood for all."
     if chosen.method != "logistic":
         yield "Columns were scaled, and probabilities are calibrated on held-out scores."
     if task.n_classes == 2:

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from leastloss.arrays import Floats
 from leastloss.estimators.logistic import LogisticRegression, SeparationWarning
 from leastloss.jobs import effects
-from leastloss.jobs.classify.candidates import Candidate, as_linear, scaled_rows, steps_of
+from leastloss.jobs.classify.candidates import Candidate, as_linear
 from leastloss.jobs.classify.model import Linear
+from leastloss.jobs.classify.scaled import Scaled
 from leastloss.jobs.classify.task import Task
-from leastloss.jobs.population import Population
 from leastloss.tables.features import Design
 from leastloss.tables.features.wording import listing
 from leastloss.views.summary import Estimate
@@ -34,17 +34,16 @@ class Odds:
     notes: list[str]
 
     @classmethod
-    def of(
-        cls, task: Task, design: Design, candidate: Candidate, population: Population | None = None
-    ) -> "Odds":
-        rows, steps = scaled_rows(task, design, population), steps_of(design)
+    def of(cls, task: Task, scaled: Scaled, candidate: Candidate) -> "Odds":
+        design, rows = scaled.design, scaled.rows
+        rows.names = design.names
         spreads = effects.spreads_of(design, task.columns)
         estimator = LogisticRegression(C=candidate.C, fit_intercept=design.intercept)
         with warnings.catch_warnings(action="ignore", category=SeparationWarning):
             estimator.fit(rows)
 
-        names = ["intercept"] * design.intercept + [term.name for term in design.terms]
-        units = np.tile(np.append([1.0] * design.intercept, steps), task.n_classes - 1)
+        names = ["intercept"] * design.intercept + design.names
+        units = np.tile(np.append([1.0] * design.intercept, scaled.units), task.n_classes - 1)
         terms = estimator.terms().with_columns(
             pl.col("estimate", "std_error", "ci_low", "ci_high") / pl.Series(units),
             pl.Series("term", names * (task.n_classes - 1)),
@@ -52,8 +51,8 @@ class Odds:
         )
         terms = terms.with_columns(odds_ratio=pl.col("estimate").exp())
         terms = terms.drop("odds_ratio_low", "odds_ratio_high")
-        notes = list(_notes(estimator, design))
-        return cls(design, as_linear(estimator, steps), terms, spreads, notes)
+        notes = list(_notes(estimator))
+        return cls(design, as_linear(estimator, scaled.units), terms, spreads, notes)
 
     def strongest(self, count: int) -> list[Estimate]:
         """Changes in log odds. With many classes, each term's for the class that it moves most."""
@@ -69,17 +68,14 @@ class Odds:
         return found
 
 
-def _notes(estimator: LogisticRegression, design: Design) -> Iterator[str]:
-    def named(columns: list[str]) -> str:
-        return listing([design.terms[int(column[1:])].name for column in columns])
-
+def _notes(estimator: LogisticRegression) -> Iterator[str]:
     if estimator.method_ in _REMEDIES:
         cause = "There are more terms than rows"
         if estimator.separating_:
             verb = "separates" if len(estimator.separating_) == 1 else "separate"
-            cause = f"{named(estimator.separating_)} {verb} the classes, in some rows or all"
+            cause = f"{listing(estimator.separating_)} {verb} the classes, in some rows or all"
         yield f"{cause}, so the likelihood has no maximum. {_REMEDIES[estimator.method_]}"
     if np.inf > estimator.C:
         yield "The penalty shrinks the coefficients, so they have no valid standard errors."
     if estimator.redundant_:
-        yield f"Redundant, since earlier terms explain them exactly: {named(estimator.redundant_)}."
+        yield effects.note_on_redundant(estimator.redundant_)

@@ -14,7 +14,6 @@ FEWEST_TO_CHOOSE = 20
 
 _MOST_TO_SEARCH, _MOST_TO_VALIDATE = 3_000, 20_000  # rows
 _SEARCH_NUMBERS, _VALIDATION_NUMBERS = 1.5e6, 4e7  # rows × terms × classes
-_EXACT_WORK = 1e12  # rows² × the cost of one value of the kernel: some tens of seconds at most
 _MANY_PAIRS, _MANY_COEFFICIENTS = 500, 1_000
 
 _LOGISTIC_CS, _FEW_LOGISTIC_CS = (0.001, 0.01, 0.1, 1.0, 10.0), (0.03, 1.0)
@@ -28,10 +27,9 @@ class Plan:
     candidates: list[Candidate]
     search_rows: int
     validation_rows: int
-    approximate: bool  # whether the table is too large for an exact kernel SVM
 
 
-def plan_for(task: Task, method: str, n_rows: int, rng: np.random.Generator) -> Plan:
+def plan_for(task: Task, method: str, rng: np.random.Generator) -> Plan:
     glimpse, _ = task.sample(_MOST_TO_VALIDATE, rng)
     plain = glimpse.design(tame=False)
     d, k = len(plain.terms), task.n_classes
@@ -40,7 +38,6 @@ def plan_for(task: Task, method: str, n_rows: int, rng: np.random.Generator) -> 
         _candidates(glimpse, method, plain),
         int(np.clip(_SEARCH_NUMBERS / row_cost, max(500, 20 * k), _MOST_TO_SEARCH)),
         int(np.clip(_VALIDATION_NUMBERS / row_cost, _MOST_TO_SEARCH, _MOST_TO_VALIDATE)),
-        n_rows**2 * (d + 20) > _EXACT_WORK,
     )
 
 

@@ -8,6 +8,7 @@ from leastloss import progress
 from leastloss.jobs.classify.candidates import METHODS
 from leastloss.jobs.classify.figures import Figures
 from leastloss.jobs.classify.odds import Odds
+from leastloss.jobs.classify.scaled import Scaled
 from leastloss.jobs.classify.search_charts import bias_and_variance
 from leastloss.jobs.classify.study import Study
 from leastloss.jobs.classify.summary import mistakes, odds_grid
@@ -55,7 +56,7 @@ def _odds(study: Study) -> Iterator[Section]:
     if not odds and len(names) == 2 and (trial := study.comparison):
         finalist = trial.verdicts[ALL].finalists[0]
         if finalist.method == "logistic" and (design := trial.task.design(finalist.tame)).terms:
-            odds = Odds.of(trial.task, design, finalist)
+            odds = Odds.of(trial.task, Scaled.of(trial.task, design), finalist)
             aside = " The chosen model has no such terms, so these are logistic regression's."
     if not odds or not (shown := odds.strongest(_EFFECTS)):
         return
@@ -190,18 +191,24 @@ def _cost(figures: Figures) -> Iterator[Section]:
 
 def _methods(trial: Trial) -> Iterator[Section]:
     verdict = trial.verdicts[ALL]
-    if len(verdict.finalists) < len(METHODS):
+    if len(verdict.finalists) < 2:
         return
+    every = [{c.method for c in other.finalists} for other in trial.verdicts.values()]
+    shown = [c for c in verdict.finalists if all(c.method in methods for methods in every)]
+    dropped = " A linear SVM is left out: in the search it did not always beat logistic regression."
     rows: list[list[Cell]] = []
-    for finalist in verdict.finalists:
+    for finalist in shown:
         found = Figures(trial.task, trial.probabilities(finalist.method))
         rows.append(
             [finalist.describe().removeprefix("a "), found.log_loss, found.accuracy, found.auc]
         )
     headings = [Heading("Method", "text"), Heading("Log loss"), Heading("Accuracy", "percent")]
+    marked = shown.index(verdict.chosen) if verdict.chosen in shown else None
     yield Section(
         "Methods compared",
         "Held-out figures on the same folds, the simplest method first. Taming takes the log of "
-        f"skewed columns and caps extreme values. {ON_CHOOSING}",
-        [Grid([*headings, Heading("AUC")], rows, verdict.finalists.index(verdict.chosen))],
+        f"skewed columns and caps extreme values. {ON_CHOOSING}"
+        + dropped
+        * (len(shown) < len(METHODS)),
+        [Grid([*headings, Heading("AUC")], rows, marked)],
     )

@@ -1,6 +1,6 @@
 """The work of `classify`: search on a small sample, compare on a larger one, fit to all rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,13 +9,14 @@ from leastloss import progress
 from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
 from leastloss.jobs.classify.calibration import as_they_are
-from leastloss.jobs.classify.candidates import Candidate, fit_path, scaled_rows
+from leastloss.jobs.classify.candidates import Candidate, fit_path
 from leastloss.jobs.classify.model import Fitted, Gaussian, Linear
 from leastloss.jobs.classify.odds import Odds
 from leastloss.jobs.classify.plan import Plan, plan_for
+from leastloss.jobs.classify.scaled import Scaled
 from leastloss.jobs.classify.task import Task
 from leastloss.jobs.classify.trial import ALL, Trial
-from leastloss.jobs.population import Population
+from leastloss.jobs.population import Census, Population
 from leastloss.jobs.validation import assign_folds
 from leastloss.jobs.warnings import as_notes
 
@@ -31,13 +32,14 @@ class Study:
     model: Fitted
     odds: Odds | None  # if the model is logistic
     warnings: list[str]
+    census: Census | None
 
     @classmethod
     def run(
         cls, task: Task, method: str, population: Population | None, rng: np.random.Generator
     ) -> "Study":
         typical = task.typical(population)
-        plan = plan_for(typical, method, population.table.n_read if population else len(task), rng)
+        plan = plan_for(typical, method, rng)
         search = comparison = why = None
         chosen, calibration = plan.candidates[0], as_they_are(task.n_classes)
         try:
@@ -53,17 +55,19 @@ class Study:
 
         progress.report("Fitting")
         design, odds = task.design(chosen.tame), None
+        scaled = Scaled.of(task, design, population)
         with as_notes() as warnings:
             if chosen.method == "logistic" and design.terms:
-                odds = Odds.of(task, design, chosen, population)
+                odds = Odds.of(task, scaled, chosen)
                 scorer: Linear | Gaussian = odds.scorer
             else:
                 n_rows = len(comparison.task if comparison else task)
-                rows = scaled_rows(task, design, population)
-                [scorer] = fit_path([chosen], design, rows, n_rows)
+                [scorer] = fit_path([chosen], scaled, n_rows)
         classes, threshold = task.classes, task.costs.threshold
         model = Fitted(design, classes.names, classes.label_type, scorer, calibration, threshold)
-        return cls(task, plan, search, comparison, why, chosen, model, odds, warnings)
+        return cls(
+            task, plan, search, comparison, why, chosen, model, odds, warnings, scaled.census
+        )
 
     @cached_property
     def held_out(self) -> Floats:
@@ -82,12 +86,7 @@ def _trials(task: Task, plan: Plan, rng: np.random.Generator) -> tuple[Trial, Tr
     search = Trial.run(few, folds[searched], dict.fromkeys(left_out, plan.candidates))
     if few is sample:
         return search, search
-
-    def at_scale(candidate: Candidate) -> Candidate:
-        return replace(candidate, approximate=plan.approximate and candidate.method == "rbf-svm")
-
-    finalists = {f: list(map(at_scale, search.verdicts[f].finalists)) for f in left_out}
-    return search, Trial.run(sample, folds, finalists)
+    return search, Trial.run(sample, folds, {f: search.verdicts[f].contenders for f in left_out})
 
 
 def _folds(y: Ints, searched: Ints, rng: np.random.Generator) -> Ints:

@@ -97,6 +97,9 @@ def _metrics(ours: Figures | None, guess: Figures) -> Iterator[Metric]:
         is_mean = task.n_classes > 2 and key in ("recall", "precision", "auc")
         label += ", mean of classes" if is_mean else ", held out"
         yield metric(key, label, getattr(ours, key, None), getattr(guess, key), style)
+        if key == "accuracy" and guess.labels[0] != (most := task.totals.argmax()):
+            share, name = task.totals[most] / task.totals.sum(), task.classes.names[most]
+            yield metric("majority_accuracy", f"Accuracy of always {name}", share, style=style)
     if ours and task.n_classes == 2:
         for key, label, cell in (
             ("true_positives", "Found (true positives)", (1, 1)),

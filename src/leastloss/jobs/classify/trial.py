@@ -34,6 +34,7 @@ class Verdict:
     """On the rows of some folds, each scored by models that had not seen it."""
 
     finalists: list[Candidate]  # one for each method
+    contenders: list[Candidate]  # those of them that more rows might favour
     chosen: Candidate
     calibrations: dict[Candidate, Calibration]
 
@@ -67,7 +68,7 @@ class Trial:
             return every.index(verdicts[fold].chosen)
 
         if len(every) == 1 and every[0].method == "logistic":  # nothing to choose or calibrate
-            verdict = Verdict(every, every[0], {every[0]: as_they_are(task.n_classes)})
+            verdict = Verdict(every, every, every[0], {every[0]: as_they_are(task.n_classes)})
             verdicts |= dict.fromkeys(entrants, verdict)
         with abandoning(fit_and_score) as watched:
             validation = cross_validate(folds, watched, None if verdicts else choose)
@@ -113,4 +114,11 @@ def _judge(task: Task, scores: dict[Candidate, Floats]) -> Verdict:
         plain = [c for c in alike if np.inf == c.C]  # which alone have standard errors
         penalised = sorted(alike[len(plain) :], key=lambda c: float(task.mean(losses[c])))
         finalists.append(simplest(plain + penalised[:1], _OVERCONFIDENT))
-    return Verdict(finalists, simplest(finalists), dict(zip(candidates, calibrations, strict=True)))
+    # More rows only bring two linear methods closer, so the second must be ahead already.
+    first, chosen = finalists[0], simplest(finalists)
+    contenders = [
+        c
+        for c in finalists
+        if c in (first, chosen) or c.method != "linear-svm" or simplest([first, c]) == c
+    ]
+    return Verdict(finalists, contenders, chosen, dict(zip(candidates, calibrations, strict=True)))

@@ -41,7 +41,7 @@ def cluster(
         study.model,
         amended(
             summarise(study, table, notes),
-            cloud.population,
+            study.census,
             "prepare the columns, choose k, and describe the clusters",
         ),
         [table],

@@ -8,7 +8,7 @@ import numpy as np
 from leastloss.arrays import Floats, Ints, Mask
 from leastloss.jobs.space import Space
 from leastloss.tables.features import Columns
-from leastloss.tables.features.steps import Number
+from leastloss.tables.features.steps import Levels, Number
 from leastloss.tables.features.wording import show
 from leastloss.views.numbers import MISSING, number
 
@@ -33,7 +33,13 @@ class Profiles:
     def of(cls, space: Space, columns: Columns, labels: Ints, k: int) -> "Profiles":
         sums, counts = np.zeros((2, space.width, k))
         spreads = np.full(space.width, 0.5)
-        for step, part in space.parts():
+        sizes = np.bincount(labels, minlength=k)
+        for step, part in space.design.parts():
+            if isinstance(step, Levels):  # every label was seen, so every row has a level
+                cells = step.positions(columns.labels(step.column)) * k + labels
+                sums[part] = np.bincount(cells, minlength=step.width * k).reshape(-1, k)
+                counts[part] = sizes
+                continue
             if isinstance(step, Number):
                 terms = columns.numbers(step.column).clip(*step.bounds or (-np.inf, np.inf))[None]
                 if not (term := space.design.terms[part.start]).indicator:
@@ -43,12 +49,12 @@ class Profiles:
             else:
                 terms = step.values(columns)
             for j, values in enumerate(terms, part.start):
-                known = ~np.isnan(values)
-                sums[j] = np.bincount(labels, np.where(known, values, 0), k)
-                counts[j] = np.bincount(labels, known, k)
+                gaps = np.isnan(values)
+                sums[j] = np.bincount(labels, np.where(gaps, 0, values), k)
+                counts[j] = sizes - np.bincount(labels[gaps], minlength=k)
         with np.errstate(invalid="ignore"):
             means, overall = sums / counts, sums.sum(axis=1) / counts.sum(axis=1)
-        return cls(space, means, overall, spreads, 2 * counts >= np.bincount(labels, minlength=k))
+        return cls(space, means, overall, spreads, 2 * counts >= sizes)
 
     def name(self, j: int) -> str:
         term = self.space.design.terms[j]

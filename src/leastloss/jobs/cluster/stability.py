@@ -11,6 +11,7 @@ from leastloss.errors import InputError
 from leastloss.estimators.kmeans import KMeans
 from leastloss.jobs.space import Cloud
 from leastloss.jobs.warnings import as_notes
+from leastloss.kernels.layout import row_major
 
 RESAMPLES = 20
 STABLE = 0.75
@@ -31,9 +32,9 @@ def resample(cloud: Cloud, labels: Ints, k: int, rng: np.random.Generator) -> St
         with as_notes(), suppress(InputError):
             # Repeats would make an identifier or a rare label look common, so they are weights.
             rows, repeats = np.unique(drawn, return_counts=True)
-            space, points = cloud.take(rows).learn()
-            again = KMeans(min(k, len(rows)), random_state=rng).fit(points, sample_weight=repeats)
-            points = space.points(cloud.columns)
+            points = row_major(cloud.take(rows).learn().points(cloud.columns))
+            again = KMeans(min(k, len(rows)), random_state=rng)
+            again.fit(points[rows], sample_weight=repeats)
             overlaps.append(_best_overlaps(labels, again.predict(points), k))
             if len(unseen := np.delete(points, rows, axis=0)):
                 left, total = left - again.score(unseen), total + (unseen**2).sum()

@@ -12,7 +12,7 @@ from leastloss.jobs.cluster.choice import Choice, choose
 from leastloss.jobs.cluster.model import Fitted
 from leastloss.jobs.cluster.profiles import Profiles
 from leastloss.jobs.cluster.stability import Stability, resample
-from leastloss.jobs.population import n_typical
+from leastloss.jobs.population import Census, n_typical
 from leastloss.jobs.space import Cloud
 from leastloss.jobs.warnings import as_notes
 from leastloss.kernels.nearest import nearest
@@ -24,6 +24,7 @@ _SAMPLE = 10_000
 @dataclass(frozen=True)
 class Study:
     cloud: Cloud
+    census: Census | None
     asked: int | None  # the k that was given
     choice: Choice  # made even then, as a second opinion
     model: Fitted
@@ -40,21 +41,26 @@ class Study:
     def run(cls, cloud: Cloud, asked: int | None, rng: np.random.Generator) -> "Study":
         if asked and asked > len(cloud):
             raise InputError(f"-k is {asked:,}, but there are only {len(cloud):,} rows to cluster.")
-        space, points, rows = cloud.learn_whole()
+        space, rows, census = cloud.learn_whole()
         sample = cloud.sample(_SAMPLE, space, rng)
-        choice = choose(space, points[sample], rng)
+        points = space.points(cloud.columns.take(sample))
+        choice = choose(space, points, rng)
 
         progress.report("Finding the clusters")
         with as_notes() as warnings:
             found = KMeans(asked or choice.k, random_state=rng).fit(rows)
         centres = np.asarray(found.cluster_centers_, np.float64)
-        sizes = rows.reduce(lambda b: np.bincount(nearest(b.X, centres), minlength=len(centres)))
+        typical = cloud.columns.take(np.arange(n_typical(cloud.columns, cloud.population)))
+        if census:
+            labels = found.predict(space.points(typical))
+            sizes = rows.reduce(lambda b: np.bincount(nearest(b.X, centres), None, len(centres)))
+        else:
+            labels, sizes = found.labels_, np.bincount(found.labels_, None, len(centres))
         by_size = np.argsort(-sizes, kind="stable")
-        labels, k = np.argsort(by_size)[found.predict(points)], int(np.count_nonzero(sizes))
+        labels, k = np.argsort(by_size)[labels], int(np.count_nonzero(sizes))
         explained = 1 - found.inertia_ / column_moments(rows).squares.sum() if k > 1 else 0.0
-        typical = np.arange(n_typical(cloud.columns, cloud.population))
 
-        points, chance, stability = points[sample], np.nan, None
+        chance, stability = np.nan, None
         if 1 < k <= len(sample):
             with as_notes():
                 shuffled = KMeans(k, random_state=rng).fit(space.shuffled(points, rng))
@@ -62,11 +68,12 @@ class Study:
             stability = resample(cloud.take(sample), labels[sample], k, rng)
         return cls(
             cloud,
+            census,
             asked,
             choice,
             Fitted(space, centres[by_size[:k]]),
             sizes[by_size[:k]],
-            Profiles.of(space, cloud.columns.take(typical), labels[typical], k),
+            Profiles.of(space, typical, labels, k),
             explained,
             points,
             labels[sample],

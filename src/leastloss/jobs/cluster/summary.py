@@ -52,7 +52,7 @@ def _means(study: Study) -> Grid:
     headings = [Heading("term", "text"), Heading("overall")]
     headings += [Heading(f"cluster_{c + 1}") for c in range(study.k)]
     rows: list[list[Cell]] = []
-    for step, part in study.model.space.parts():
+    for step, part in study.model.space.design.parts():
         origin, unit = getattr(step, "origin", 0), getattr(step, "unit", 1)
         for j in range(part.start, part.stop):
             means = (np.append(profiles.overall[j], profiles.means[j]) - origin) / unit

@@ -46,7 +46,7 @@ def learn(
     numbers = [column for column in inputs if column.kind != "text"]
     categories = [_category(columns, column.name) for column in inputs if column.kind == "text"]
     values = [columns.finite(column.name) for column in numbers]
-    whole = [not (column % 1 > 0).any() for column in values]
+    whole = [not (column > np.floor(column)).any() for column in values]
     if not numbers:
         none = np.empty((0, 0))
         model = Fitted([], [], [], np.empty(0), none, none, categories, columns.n_rows)
@@ -58,7 +58,9 @@ def learn(
     names = [column.name for column in numbers]
     rows: Rows = MemoryRows(SeparateColumns(values))
     if population:
-        rows = population.rows(lambda some: np.column_stack(list(map(some.finite, names))))
+        rows, _ = population.rows(
+            lambda some: np.column_stack(list(map(some.finite, names))), len(names)
+        )
     rows.names = names
     with as_notes() as warnings:
         try:

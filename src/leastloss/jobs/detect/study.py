@@ -108,5 +108,6 @@ class Study:
 
     @cached_property
     def ranking(self) -> Ints:
-        """The rows, the most unusual first."""
-        return np.argsort(-self.scores, kind="stable")
+        """The `WORST` rows and any that tie with them, the most unusual first."""
+        rows = np.flatnonzero(self.scores >= np.sort(self.scores)[-WORST:][0])
+        return rows[np.argsort(-self.scores[rows], kind="stable")]

@@ -53,7 +53,8 @@ def blame(study: Study) -> Counter[str]:
 
 
 def _metrics(study: Study) -> Iterator[Metric]:
-    n, count, rate = study.n_rows, study.n_flagged, study.rule.alarm_rate
+    n, count = study.n_rows, study.n_flagged
+    rate = study.rule.alarm_rate if study.is_gaussian else None  # which long tails would exceed
     if study.trial:
         yield from _held_out(study.trial)
     yield metric("flagged", "Rows flagged", count, style="count")
@@ -85,6 +86,11 @@ def _answer(study: Study, metrics: dict[str, float | None]) -> Iterator[str]:
         yield "That is about as many as chance alone would flag."
     elif count > 1 and (blamed := blame(study)):
         yield f"The reason is most often {blamed.most_common(1)[0][0]}."
+    if count and rate and not study.is_gaussian:
+        yield (
+            "These rows have long tails, so a flag means far from the typical row, and many "
+            "flagged rows may be sound. Start from the highest scores."
+        )
     if metrics.get("recall") is not None:
         recall, precision = (number(metrics[key], "percent") for key in ("recall", "precision"))
         yield (

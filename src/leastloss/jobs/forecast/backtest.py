@@ -21,6 +21,7 @@ from leastloss.jobs.forecast.signals import Signals, standardised
 from leastloss.jobs.forecast.skill import Skill, buckets, lags_for
 from leastloss.jobs.forecast.walk import Walk, walk_forward
 from leastloss.jobs.model import beside_input
+from leastloss.rows.abandon import in_parallel
 from leastloss.rows.base import Block
 from leastloss.solvers.losses import Loss
 from leastloss.tables.read import Reading, read_table
@@ -120,16 +121,15 @@ class Backtest:
         seconds = through.astype(np.int64) / 1e6
         return Fitted(self.recipe, walk.coef[date].copy(), float(walk.intercept[date]), seconds)
 
-    @cached_property
+    @property
     def ours(self) -> Record:
-        return self._record(self.forecasts)
+        assert self._records[0]
+        return self._records[0]
 
-    @cached_property
+    @property
     def momentum(self) -> Record | None:
         """Momentum alone, on the same rows."""
-        trend = np.where(np.isnan(self.forecasts), np.nan, self.signals.momentum)
-        scores = standardised(trend, self.signals.peers, "rank")
-        return None if np.isnan(scores).all() else self._record(scores)
+        return self._records[1]
 
     @cached_property
     def equal_weights(self) -> Account:
@@ -163,8 +163,16 @@ class Backtest:
     def _market(self) -> Market:
         return Market(self.panel, self.timing, self.bought, self.plan.cost_bp / 1e4, self.dates[0])
 
-    def _record(self, scores: Floats) -> Record:
+    @cached_property
+    def _records(self) -> list[Record | None]:
         progress.report("Backtesting")
+        trend = np.where(np.isnan(self.forecasts), np.nan, self.signals.momentum)
+        rankings = self.forecasts, standardised(trend, self.signals.peers, "rank")
+        return in_parallel(lambda which: self._record(rankings[which]), 2)
+
+    def _record(self, scores: Floats) -> Record | None:
+        if np.isnan(scores).all():
+            return None
         bucket = buckets(scores, self.panel.date, self.plan.n_buckets)
         skill = Skill.of(scores, self.realised, self.panel.date, self.timing)
         return Record(bucket, skill, self._market.trade(bucket, long_short))

@@ -41,7 +41,7 @@ def forecast(
     features: Names = None,
     ignore: Names = None,
     sector: str | None = None,
-    scale: str = "rank",
+    rank: bool = True,
     loss: str | None = None,
     quantile: float | None = None,
     window: str | int | None = None,
@@ -56,8 +56,8 @@ def forecast(
     `table` is long, with a row for each date and asset. `returns` names each row's return since the
     asset's previous row, for use instead of prices. `fundamentals` is a second table, whose rows
     count as known after `reported`, or else `lag` (90 days) after `period_end`. A span is written
-    like "5d" or "1mo". `reading` takes the options of reading a table. Nothing here is random, so
-    `seed` changes nothing.
+    like "5d" or "1mo". `reading` takes the options of reading a table. Without `rank`, signals are
+    standardised as they are. Nothing here is random, so `seed` changes nothing.
     """
     if delay is not None:
         require_number("--delay", delay, least=0, whole=True)
@@ -86,7 +86,7 @@ def forecast(
         shares=shares,
     )
     layout = read_layout(table, date, asset, price, returns, every)
-    recipe = read_recipe(table, second, layout, reports, features, ignore, sector, scale)
+    recipe = read_recipe(table, second, layout, reports, features, ignore, sector, rank)
     with serial_blas():
         progress.report("Building signals")
         signals = Signals.of(recipe, table, second)

@@ -5,7 +5,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from leastloss.errors import InputError
-from leastloss.estimators.parameters import require_choice
 from leastloss.jobs.forecast.calendar import Span
 from leastloss.jobs.forecast.recipe import (
     BOOK_TO_PRICE,
@@ -62,9 +61,8 @@ def read_recipe(
     features: Names,
     ignore: Names,
     sector: str | None,
-    scale: Any,
+    rank: bool,
 ) -> Recipe:
-    require_choice("--scale", scale, ("rank", "zscore"))
     ratios = reports.ratios if reports else {}
 
     def column(name: str) -> Input:
@@ -96,7 +94,8 @@ def read_recipe(
     if ratios and layout.price is None:
         raise InputError(f"{next(iter(ratios))} needs --price as well as --return.")
     reports = replace(reports, ratios=ratios) if reports else None
-    recipe = Recipe(layout, reports, signals, None if sector is None else column(sector), scale)
+    within = None if sector is None else column(sector)
+    recipe = Recipe(layout, reports, signals, within, "rank" if rank else "zscore")
     if reports and not ratios and all(part.source != "fundamentals" for part in recipe.inputs):
         raise InputError(
             "No signal uses --fundamentals. Give --earnings or --book-value, and if you give "

@@ -44,19 +44,19 @@ class Panel:
     def last_row(self, rows: Ints, dates: Ints) -> Ints:
         """The same asset's latest row on or before each date, or -1."""
         order, keys = self._by_spell
-        wanted = self.spell[rows] * len(self.calendar) + dates
+        origin = self.spell[rows] * len(self.calendar)
+        wanted = origin + dates
         # Where an asset has a row on every date, counting along finds it without a search.
         at = np.clip(self._place[rows] + (dates - self.date[rows]), 0, len(keys) - 1)
         missed = keys[at] != wanted
         at[missed] = np.searchsorted(keys, wanted[missed], "right") - 1
-        found = order[at]
-        return np.where((at >= 0) & (self.spell[found] == self.spell[rows]), found, -1)
+        return np.where((at >= 0) & (keys[at] >= origin), order[at], -1)
 
     @cached_property
     def steps(self) -> tuple[Ints, Ints]:
         """Each pair of an asset's consecutive rows."""
         order, _ = self._by_spell
-        same = self.spell[order[:-1]] == self.spell[order[1:]]
+        same = np.diff(self.spell[order]) == 0
         return order[:-1][same], order[1:][same]
 
     def growth(self, rows: Ints, dates: Ints) -> Floats:
@@ -64,9 +64,7 @@ class Panel:
 
         An asset whose prices stop is sold at the last one, and the money earns the average return.
         """
-        last = self.last_row(rows, dates)
-        afterwards = self._market[dates] / self._market[self.date[last]]
-        return self.level[last] / self.level[rows] * afterwards
+        return self._grown(rows, self.last_row(rows, dates), dates)
 
     def bought_at(self, timing: Timing) -> Ints:
         """For each row, the row at whose price its forecast is traded, or -1 if there is none."""
@@ -78,16 +76,21 @@ class Panel:
         """The return that each row's forecast is about. NaN where the asset has no later price."""
         end = timing.exit[self.date]
         rows = np.flatnonzero((bought >= 0) & (end < len(self.calendar)))
-        rows = rows[self.last_row(rows, end[rows]) != bought[rows]]
-        found = np.full(len(self), np.nan)
-        found[rows] = self.growth(bought[rows], end[rows]) - 1
+        bought, end, found = bought[rows], end[rows], np.full(len(self), np.nan)
+        last = self.last_row(bought, end)
+        found[rows] = np.where(last != bought, self._grown(bought, last, end) - 1, np.nan)
         return found
+
+    def _grown(self, rows: Ints, last: Ints, dates: Ints) -> Floats:
+        growth, sold = self.level[last] / self.level[rows], self.date[last]
+        return (
+            growth if (sold == dates).all() else growth * (self._market[dates] / self._market[sold])
+        )
 
     @cached_property
     def _by_spell(self) -> tuple[Ints, Ints]:
-        keys = self.spell * len(self.calendar) + self.date
-        order = np.argsort(keys)
-        return order, keys[order]
+        order = _stable_order(self.spell)
+        return order, (self.spell * len(self.calendar) + self.date)[order]
 
     @cached_property
     def _place(self) -> Ints:
@@ -146,8 +149,9 @@ def read_panel(table: Table, layout: Layout, columns: Sequence[str]) -> tuple[Pa
     if layout.every:
         kept, stamps = _pooled(stamps, assets[rows], f"{layout.every.count}{layout.every.unit}")
         rows, spell, level = rows[kept], spell[kept], level[kept]
-    distinct, date = np.unique(stamps, return_inverse=True)
-    order = np.argsort(date, kind="stable")
+    distinct = pl.Series(stamps).unique().sort().to_numpy()
+    date = distinct.searchsorted(stamps)
+    order = _stable_order(date)
     ordered = rows[order], date[order], spell[order], level[order]
     return Panel(table, labels, Calendar(distinct), *ordered), notes
 
@@ -167,6 +171,11 @@ def repeats(
     for column in map(table.column, columns if len(copies) else ()):
         differs |= column[rows[copies]].ne_missing(column[rows[copies - 1]]).to_numpy()
     return is_first, np.isin(group, group[copies[differs]])
+
+
+def _stable_order(numbers: Ints) -> Ints:
+    """NumPy sorts small types by their digits, in linear time."""
+    return np.argsort(numbers.astype(np.min_scalar_type(numbers.max())), kind="stable")
 
 
 def _values(table: Table, layout: Layout) -> Floats:

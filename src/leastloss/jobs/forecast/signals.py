@@ -11,6 +11,7 @@ from leastloss.jobs.forecast.fundamentals import Fundamentals, join_fundamentals
 from leastloss.jobs.forecast.panel import Panel, read_panel
 from leastloss.jobs.forecast.recipe import MOMENTUM, Input, Recipe
 from leastloss.jobs.inputs import finite_numbers
+from leastloss.rows.abandon import in_parallel
 from leastloss.tables.features.columns import Labels
 from leastloss.tables.table import Table
 
@@ -82,7 +83,8 @@ def momentum(panel: Panel) -> Floats:
         found = (rows >= 0) & (np.abs(miss) <= _FURTHEST) & (panel.level > 0)
         return np.where(found, panel.level[rows], np.nan)
 
-    return level_before(Span(1, "mo")) / level_before(Span(12, "mo")) - 1
+    later, earlier = in_parallel(lambda which: level_before(Span((1, 12)[which], "mo")), 2)
+    return later / earlier - 1
 
 
 def standardised(values: Floats, groups: Ints, scale: str) -> Floats:
@@ -105,9 +107,10 @@ def ranks(values: Floats, groups: Ints) -> Floats:
 
 def group_means(values: Floats, groups: Ints, n_groups: int = 0) -> Floats:
     """Of the values that are not NaN."""
-    present = ~np.isnan(values)
-    count = np.bincount(groups, present, n_groups)
-    total = np.bincount(groups, np.where(present, values, 0), n_groups)
+    n_groups = max(n_groups, groups.max(initial=-1) + 1)
+    if (gaps := np.isnan(values)).any():
+        values, groups = values[~gaps], groups[~gaps]
+    count, total = np.bincount(groups, None, n_groups), np.bincount(groups, values, n_groups)
     return total / np.where(count > 0, count, np.nan)
 
 

@@ -31,10 +31,11 @@ _FIGURES: list[tuple[str, str, Style]] = [
 
 def summarise(test: Backtest, fit_notes: list[str]) -> Summary:
     table, on_jumps = test.panel.table, checks.on_jumps(test.panel)
+    latest = list(_on_the_ranking(test))
     return Summary(
         title=f"A forecast of returns over {test.horizon}",
         source=table.name,
-        answer=" ".join(_answer(test)),
+        answer=" ".join([*_answer(test), *latest]),
         rows_read=table.n_rows,
         rows_used=len(test.panel),
         metrics=list(_metrics(test)),
@@ -52,7 +53,7 @@ def summarise(test: Backtest, fit_notes: list[str]) -> Summary:
         ],
         terms=grid_of(test.terms),
         highlights_show_rows=True,
-        quotes=on_jumps[1:],
+        quotes=[*latest, *on_jumps[1:]],
     )
 
 
@@ -93,7 +94,7 @@ def _metrics(test: Backtest) -> Iterator[Metric]:
 
 
 def _answer(test: Backtest) -> Iterator[str]:
-    skill, account, panel = test.ours.skill, test.ours.account, test.panel
+    skill, account = test.ours.skill, test.ours.account
     evidence = f"a mean rank correlation of {skill.mean:.1%} with the returns that followed"
     if np.isnan(skill.mean):
         yield "No evidence of skill: no ranking can be checked against the returns that followed."
@@ -118,11 +119,14 @@ def _answer(test: Backtest) -> Iterator[str]:
             f"Buying the highest and shorting the lowest {'made' if gain >= 0 else 'lost'} "
             f"{number(abs(gain), 'percent')} {period} after costs."
         )
-    first, last = panel.name(test.ranking[0]), panel.name(test.ranking[-1])
+
+
+def _on_the_ranking(test: Backtest) -> Iterator[str]:
+    first, last = map(test.panel.name, test.ranking[[0, -1]])
     if np.ptp(test.forecasts[test.ranking]):
         yield (
             f"The latest ranking runs from {first} down to {last}"
-            + ("." if skill.is_real else ", but the record gives no reason to trust it.")
+            + ("." if test.ours.skill.is_real else ", but the record gives no reason to trust it.")
         )
 
 

@@ -86,7 +86,7 @@ def _features(frame: pl.DataFrame, keep: list[str]) -> tuple[Floats, list[str]]:
         for j, rows in enumerate(common["row"]):
             parts[-1][rows.to_numpy(), j] = 1
     notes = [f"Read {listing(list(lists))} as lists of tags."] if lists else []
-    return np.hstack(parts), design.decisions() + notes
+    return np.hstack(parts), list(design.notes) + notes
 
 
 def _tags(column: pl.Series) -> pl.DataFrame | None:

@@ -25,10 +25,11 @@ LIST_SCORES: list[tuple[str, str, Style]] = [
 def summarise(study: Study, table: Table, notes: list[str], user: str | None, top: int) -> Summary:
     shown = None if user is None else list_for(study.model, user, top)
     whom = f"every {study.model.user}" if user is None else f"{study.model.user} {user}"
+    opening = " ".join(_opening(study.model, user, shown, top))
     return Summary(
         title=f"Recommendations for {whom}",
         source=table.name,
-        answer=" ".join([*_opening(study.model, user, shown, top), *_answer(study)]),
+        answer=" ".join([opening, *_answer(study)]).strip(),
         rows_read=table.n_rows,
         rows_used=study.task.n_rows,
         metrics=list(_metrics(study)),
@@ -36,6 +37,7 @@ def summarise(study: Study, table: Table, notes: list[str], user: str | None, to
         highlights=shown,
         notes=[*table.notes, *notes, *_notes(study)],
         highlights_show_rows=True,
+        quotes=[opening],
     )
 
 

@@ -38,7 +38,7 @@ def reduce(
         study = Study.run(cloud, wanted, rng)
     return Result(
         study.model,
-        amended(summarise(study, table, notes), cloud.population),
+        amended(summarise(study, table, notes), study.census),
         [table],
         sections=partial(sections, study),
         rows=partial(study.model.predict, table),

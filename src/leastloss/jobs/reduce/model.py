@@ -45,7 +45,7 @@ class Fitted(Model, frozen=True):
         scores[gaps] = 0
         inputs = {column.name: column for column in space.design.inputs}
         restored = {}
-        for step, part in space.parts():
+        for step, part in space.design.parts():
             with np.errstate(over="ignore", invalid="ignore"):
                 terms = scores.T @ self.axes[:, part] * space.scale[part] + space.centre[part]
             name = space.design.terms[part.start].source

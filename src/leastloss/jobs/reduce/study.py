@@ -9,6 +9,7 @@ from leastloss import progress
 from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
 from leastloss.estimators.pca import PCA
+from leastloss.jobs.population import Census
 from leastloss.jobs.reduce.model import Fitted
 from leastloss.jobs.space import Cloud
 from leastloss.jobs.validation import N_FOLDS, assign_folds
@@ -23,6 +24,7 @@ _SCREE = 30  # components that are compared with chance
 @dataclass(frozen=True)
 class Study:
     cloud: Cloud
+    census: Census | None
     keep: int | float
     model: Fitted
     shares: Floats  # of the variance, for each kept component
@@ -37,7 +39,7 @@ class Study:
     @classmethod
     def run(cls, cloud: Cloud, keep: int | float, rng: np.random.Generator) -> "Study":
         progress.report("Finding the components")
-        space, points, rows = cloud.learn_whole()
+        space, rows, census = cloud.learn_whole()
         pca = _fit(rows, keep)
         model = Fitted(space, pca.components_[: pca.rank_])
         count, squares = pca.rank_, column_moments(rows).squares
@@ -45,7 +47,7 @@ class Study:
         column_shares = np.divide(kept_squares, squares, np.ones_like(squares), where=squares > 0)
 
         sample = cloud.sample(_SAMPLE, space, rng)
-        points, shown = points[sample], max(count, _SCREE)
+        points, shown = space.points(cloud.columns.take(sample)), max(count, _SCREE)
         scree = _fit(points, _SCREE)
         shuffles = np.array([
             _fit(space.shuffled(points, rng), shown).explained_variance_ratio_
@@ -53,6 +55,7 @@ class Study:
         ])  # fmt: skip
         return cls(
             cloud,
+            census,
             keep,
             model,
             pca.explained_variance_ratio_[:count],
@@ -89,8 +92,9 @@ def _held_out(cloud: Cloud, count: int, rng: np.random.Generator) -> Floats | No
     folds, kept, total = assign_folds(len(cloud), rng), np.zeros(count), 0.0
     for fold in progress.track("Validating", range(N_FOLDS)):
         with suppress(InputError):  # the other folds may have no column that varies
-            space, points = cloud.take(folds != fold).learn()
-            pca, unseen = _fit(points, count), space.points(cloud.columns.take(folds == fold))
+            train, test = cloud.take(folds != fold), cloud.take(folds == fold)
+            space = train.learn()
+            pca, unseen = _fit(space.points(train.columns), count), space.points(test.columns)
             kept[: pca.rank_] += (pca.transform(unseen)[:, : pca.rank_] ** 2).sum(axis=0)
             total += (unseen**2).sum()
     return np.minimum(np.cumsum(kept) / total, 1) if total else None

@@ -102,7 +102,9 @@ def fit(
 
     estimator = Ridge("auto") if ridge else regressor_for(loss)
     estimator.set_params(fit_intercept=design.intercept, **settings)
-    estimator.fit(rows.view(as_fitted, max(len(steps), 1), len(logs)))
+    view = rows.view(as_fitted, max(len(steps), 1), len(logs))
+    view.names = rows.names
+    estimator.fit(view)
 
     coefs = np.atleast_2d(estimator.coef_)[:, : len(steps)] / steps
     lines = zip(coefs, np.ravel(estimator.intercept_).tolist(), logs, strict=True)

@@ -57,7 +57,7 @@ def regress(
     model = study.solution.model
     return Result(
         model,
-        amended(summarise(study, table, notes), population),
+        amended(summarise(study, table, notes), study.solution.census),
         [table],
         sections=partial(sections, study, table.locate),
         rows=partial(model.predict, table),

@@ -40,6 +40,10 @@ class Fitted(Model, frozen=True):
     def __post_init__(self) -> None:
         require_array(self.coef, len(self.design.terms))
 
+    @property
+    def compiles(self) -> bool:
+        return False
+
     def from_features(self, X: Floats) -> Floats:
         line = X @ self.coef + self.intercept
         return self.correction * _exp(line) if self.log else line

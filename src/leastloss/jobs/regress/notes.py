@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from leastloss.jobs.effects import note_on_redundant
 from leastloss.jobs.regress.study import Study
 from leastloss.solvers.losses import Squared
-from leastloss.tables.features.wording import listing
 from leastloss.tables.table import Table
 from leastloss.views.numbers import number
 
@@ -14,7 +14,7 @@ _FEW_CLUSTERS = 10
 
 
 def notes_on(study: Study, table: Table) -> Iterator[str]:
-    yield from study.solution.model.design.decisions()
+    yield from study.solution.model.design.notes
     yield from _model(study)
     yield from _validation(study, table)
     yield from _standard_errors(study, table.n_sampled < table.n_read)
@@ -36,8 +36,7 @@ def _model(study: Study) -> Iterator[str]:
     if len(solution.terms) > len(task) and not chosen.ridge:
         yield "There are more terms than rows, so other coefficients would fit just as well."
     if terms and (redundant := getattr(solution.estimator, "redundant_", [])):
-        names = [terms[int(name[1:])].name for name in redundant]
-        yield f"Redundant, since earlier terms explain them exactly: {listing(names)}."
+        yield note_on_redundant(redundant)
     if len(task) > 4 and np.isin(task.y, [task.y.min(), task.y.max()]).all():
         yield f"{task.name} takes only two values. For their probabilities, use classify."
 

@@ -14,7 +14,7 @@ from leastloss.errors import InputError
 from leastloss.estimators.by_loss import constant_for
 from leastloss.estimators.terms import terms_frame
 from leastloss.jobs.effects import spreads_of
-from leastloss.jobs.population import Population, n_typical
+from leastloss.jobs.population import Census, Population, n_typical
 from leastloss.jobs.regress import intervals
 from leastloss.jobs.regress.candidates import (
     Candidate,
@@ -43,6 +43,7 @@ class Solution:
     terms: pl.DataFrame  # the intercept first, if there is one
     spreads: Floats  # of the features
     warnings: list[str]
+    census: Census | None
 
     @classmethod
     def of(
@@ -58,20 +59,21 @@ class Solution:
             robust = "hc3" if isinstance(task.loss, Squared) else "robust"
             settings["cov_type"] = "cluster" if clustered else robust
         if population:
-            rows = population.rows(design.matrix, clustered=clustered)
+            rows, census = population.rows(design.matrix, len(design.terms), clustered=clustered)
         else:
-            rows = task.rows(design, clustered=clustered)
+            rows, census = task.rows(design, clustered=clustered), None
+        rows.names = design.names or None
         with as_notes() as warnings:
             [model], estimator = fit(
                 task.loss, design, rows, candidate.ridge, [candidate.log], **settings
             )
-        names = ["intercept"] * design.intercept + [term.name for term in design.terms]
+        names = ["intercept"] * design.intercept + design.names
         if candidate.ridge:
             estimates = np.append(model.intercept, model.coef)
             terms = terms_frame(names, estimates, np.full_like(estimates, np.nan), np.nan, LEVEL)
         else:
             terms = estimator.terms(LEVEL).head(len(names)).with_columns(term=pl.Series(names))
-        return cls(model, estimator, terms, spreads_of(design, task.columns), warnings)
+        return cls(model, estimator, terms, spreads_of(design, task.columns), warnings, census)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from leastloss.arrays import Floats, Ints, Mask
 from leastloss.errors import InputError
 from leastloss.estimators.groups import cluster_keys
 from leastloss.jobs import inputs
+from leastloss.jobs.encoded import Encoded
 from leastloss.jobs.population import Observed
 from leastloss.rows.base import Rows, part_of
 from leastloss.rows.memory import MemoryRows
@@ -47,7 +48,8 @@ class Task:
 
     def rows(self, design: Design, *, clustered: bool = False) -> Rows:
         keys = cluster_keys(self.clusters, len(self)) if clustered else None
-        return MemoryRows(design.matrix(self.columns), self.y, self.weights, keys)
+        X = Encoded(self.columns, design.matrix, len(design.terms))
+        return MemoryRows(X.held(), self.y, self.weights, keys)
 
     def mean(self, values: Floats) -> Floats:
         """Over the rows, which are the last axis."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -26,6 +26,8 @@ class Labels:
     spellings: list[str | None]  # sorted, and ending with None for a missing value
     keys: list[str | None]  # per spelling, its folded form
     groups: Ints  # per spelling, the rank of its key
+    # What steps have worked out for each spelling, which every block of rows would want again.
+    lookups: dict[object, Ints] = field(default_factory=dict)
 
     @classmethod
     def of_text(cls, column: pl.Series) -> Labels:
@@ -84,6 +86,10 @@ class Columns:
     def take(self, rows: Ints | Mask) -> Columns:
         return replace(self, rows=self.rows[rows])
 
+    def thinned(self, most: int = 50_000) -> Columns:
+        """Evenly spaced rows, if there are more than that."""
+        return replace(self, rows=self.rows[:: 1 + self.n_rows // most])
+
     def kind(self, name: str) -> Kind:
         if name not in self.kinds:
             raise InputError(f"The table has no column {name!r}, which the model needs. Add it.")
@@ -111,7 +117,7 @@ class Columns:
         if name not in self._labels:
             self._labels[name] = Labels.of_numbers(self._numbers[name], kind)
         whole = self._labels[name]
-        return Labels(whole.codes.take(self.rows), whole.spellings, whole.keys, whole.groups)
+        return replace(whole, codes=whole.codes.take(self.rows))
 
     def missing(self, name: str) -> Mask:
         if self.kind(name) == "text":

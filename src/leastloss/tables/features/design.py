@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -58,7 +58,7 @@ class Design(Struct, frozen=True, forbid_unknown_fields=True):
     steps: list[AnyStep]
     terms: list[Term]
     intercept: bool = True
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # what was done to the columns
     strict: bool = False  # as in a formula: a row that cannot be computed as it stands is all NaN
 
     def __post_init__(self) -> None:
@@ -70,6 +70,16 @@ class Design(Struct, frozen=True, forbid_unknown_fields=True):
     def kinds(self) -> dict[str, Kind]:
         """The columns that prediction needs, and how to read them."""
         return {column.name: column.kind for column in self.inputs}
+
+    @property
+    def names(self) -> list[str]:
+        return [term.name for term in self.terms]
+
+    def parts(self) -> Iterator[tuple[AnyStep, slice]]:
+        """Each step, and where its terms lie."""
+        start = 0
+        for step in self.steps:
+            yield step, slice(start, start := start + step.width)
 
     def matrix(self, columns: Columns) -> Floats:
         """The features, neither centred nor scaled, in Fortran order."""
@@ -90,17 +100,11 @@ class Design(Struct, frozen=True, forbid_unknown_fields=True):
             notes.scatter(rows, texts.list.join("; "))
         return notes
 
-    def decisions(self) -> list[str]:
-        """What was done to the columns, in a few short sentences."""
-        return list(self.notes)
-
     def _features(self, columns: Columns) -> Floats:
         out = np.empty((len(self.terms), columns.n_rows))
-        start = 0
         with np.errstate(all="ignore"):
-            for step in self.steps:
-                step.write(columns, out[start : start + step.width])
-                start += step.width
+            for step, part in self.parts():
+                step.write(columns, out[part])
         return out
 
     def _incomplete(self, columns: Columns) -> Mask:

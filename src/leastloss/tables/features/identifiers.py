@@ -21,10 +21,15 @@ WORDS = re.compile(
 )
 
 
+def words_of(name: str) -> str:
+    """In lower case with spaces between, however the name joins them."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return " ".join(re.findall(r"[^\W_]+|#", spaced))
+
+
 def is_identifier(name: str, ordered: Floats) -> bool:
     """Whether a column, given in order, has an identifier's name and distinct whole numbers."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    words = " ".join(re.findall(r"[^\W_]+|#", spaced))
+    words = words_of(name)
     if name and not (ENDINGS.search(words) or WORDS.fullmatch(words)):
         return False
     repeats = np.count_nonzero(ordered[1:] == ordered[:-1])  # a few rows may be in there twice

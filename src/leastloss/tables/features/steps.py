@@ -112,13 +112,16 @@ class Levels(Step, frozen=True):
 
     def positions(self, labels: Labels) -> Ints:
         """Each row's level, or -1 for an unseen label."""
-        position = {
-            fold(label) if label and not self.exact else label: index
-            for index, level in enumerate(self.levels)
-            for label in level
-        }
-        names = labels.spellings if self.exact else labels.keys
-        return np.array([position.get(name, -1) for name in names], np.int32).take(labels.codes)
+        if (lookup := labels.lookups.get(self)) is None:
+            position = {
+                fold(label) if label and not self.exact else label: index
+                for index, level in enumerate(self.levels)
+                for label in level
+            }
+            names = labels.spellings if self.exact else labels.keys
+            lookup = np.array([position.get(name, -1) for name in names], np.int32)
+            labels.lookups[self] = lookup
+        return lookup.take(labels.codes)
 
     def write(self, columns: Columns, out: Floats) -> None:
         positions = self.positions(columns.labels(self.column))
