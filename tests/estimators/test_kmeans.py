@@ -138,6 +138,58 @@ def test_every_form_of_input_gives_the_same_fit(form):
     assert_array_equal(found.predict(form(X)), expected.labels_)
 
 
+def thin_rows(n=400, offset=0.0):
+    """Three groups that favour their own columns, with empty and repeated rows among them."""
+    random = np.random.default_rng(0)
+    favoured = np.arange(60) % 3 == np.arange(n)[:, None] % 3
+    X = (random.random((n, 60)) < 0.02 + 0.4 * favoured) * random.uniform(1, 2, (n, 60))
+    X[:5], X[5:9] = 0, X[9]
+    X[:, 7] += offset
+    return X, random.integers(0, 3, n).astype(float)
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("k", [3, 20])
+def test_sparse_rows_take_the_same_steps_as_dense_ones(k, offset):
+    X, weights = thin_rows(offset=offset)
+    start = X[4 : 4 + k]  # with twins, which leave clusters empty
+    expected, found = (
+        KMeans(k, init=start, tol=0).fit(given, sample_weight=weights)
+        for given in (X, sparse.csr_array(X))
+    )
+    assert_array_equal(found.labels_, expected.labels_)
+    assert_allclose(found.cluster_centers_, expected.cluster_centers_, rtol=1e-12, atol=1e-12)
+    assert_allclose(found.inertia_, expected.inertia_, rtol=1e-9)
+    for method in found.predict, found.transform, found.score:
+        assert_allclose(method(sparse.csr_array(X)), method(X), rtol=1e-10)
+
+
+@pytest.mark.parametrize("n", [400, 12_000])
+def test_a_search_on_sparse_rows_finds_the_groups_and_leaves_them_sparse(n):
+    X, weights = thin_rows(n)
+    wide = sparse.hstack([sparse.csr_array(X), sparse.csr_array((n, 100_000))], "csr")
+    found = KMeans(3, random_state=0).fit(wide, sample_weight=weights)  # dense, up to 10 GB
+    expected = KMeans(3, random_state=0).fit(X, sample_weight=weights)
+    assert_allclose(found.inertia_, expected.inertia_, rtol=1e-3)
+
+
+def test_sparse_rows_break_ties_as_dense_ones_and_add_up_repeated_cells():
+    X = (thin_rows()[0] > 0) * 0.1
+    model, once = KMeans(20, init=X[10:30]).fit(X[10:30]), sparse.csr_array(X)
+    twice = sparse.csr_array((once.data.repeat(2) / 2, once.indices.repeat(2), 2 * once.indptr))
+    assert_array_equal(model.predict(twice), model.predict(X))
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("method", ["fit", "predict", "transform", "score"])
+def test_a_missing_value_is_named_by_every_method(form, method):
+    X, _ = thin_rows()
+    model = KMeans(3, random_state=0).fit(X)
+    X[123, 45] = np.nan
+    with pytest.raises(InputError, match="NaN in row 123, column 45"):
+        getattr(model, method)(form(X))
+
+
 def test_the_thread_count_changes_no_bit(monkeypatch):
     X, fits = np.random.default_rng(0).normal(size=(40_000, 30)), []
     for count in "1", "3":

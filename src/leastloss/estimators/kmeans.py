@@ -20,15 +20,19 @@ from leastloss.estimators import inputs
 from leastloss.estimators.checks import as_numbers
 from leastloss.estimators.parameters import require_choice, require_number
 from leastloss.kernels.distances import distances
-from leastloss.kernels.nearest import nearest
+from leastloss.kernels.jit import given
+from leastloss.kernels.sparse_nearest import squared_distances
 from leastloss.rows.base import Block, Rows
+from leastloss.rows.memory import MemoryRows
 from leastloss.rows.threads import serial_blas
 from leastloss.solvers.kmeans.elbow import Elbow
 from leastloss.solvers.kmeans.lloyd import Solution, Steps, lloyd
-from leastloss.solvers.kmeans.partition import Partition
+from leastloss.solvers.kmeans.partition import Partition, assignment
 from leastloss.solvers.kmeans.search import Search
 from leastloss.solvers.kmeans.seeding import SEEDINGS
 from leastloss.solvers.moments import Moments, column_moments
+
+_FULLEST = 0.3  # a fit makes sparse rows dense if more of their cells are filled
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -88,7 +92,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres, and label the rows."""
         self._check_parameters()
-        rows = inputs.rows(self, X, sample_weight, fitting=True)
+        rows = self._rows(X, sample_weight, fitting=True)
+        if rows.is_sparse and self.n_clusters == "auto":
+            rows = rows.view(lambda block: block)  # which is dense, as choosing k needs
         most = self.max_clusters if self.n_clusters == "auto" else int(self.n_clusters)
         if self.n_clusters != "auto" and rows.n_rows < most:
             raise InputError(f"n_samples={rows.n_rows} should be >= n_clusters={most}.")
@@ -109,22 +115,29 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def predict(self, X: Any) -> Ints:
         """The number of each row's nearest centre, the lowest on a tie."""
-        return self._each_row(X, nearest, lambda labels: labels.min() >= 0)
+        return self._each_row(X, _labels, lambda labels: labels.min() >= 0)
 
     def transform(self, X: Any) -> Floats:
         """The distance from each row to each centre, in X's precision."""
-        return self._each_row(
-            X,
-            lambda X, centres: distances(X, centres).astype(X.dtype, copy=False),
-            lambda found: np.isfinite(found[:, 0]).all(),
-        )
+        return self._each_row(X, _distances, lambda found: np.isfinite(found[:, 0]).all())
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the cost of the centres on these rows."""
-        rows = inputs.rows(self, X, sample_weight, fitting=False)
-        column_moments(rows)  # refuses what has no cost
-        centres = inputs.per_column(self, "cluster_centers_", rows)
-        return -Partition(rows, len(centres)).clusters(centres).cost
+        rows = self._rows(X, sample_weight, fitting=False)
+        centres = given(inputs.per_column(self, "cluster_centers_", rows))
+        with np.errstate(all="ignore"):
+            cost = rows.as_stored().reduce(lambda block: _cost(block, centres))
+        if not 1e-250 < cost < 1e250:
+            column_moments(rows)  # refuses what has no cost
+        return -cost
+
+    def _rows(self, X: Any, sample_weight: Any, *, fitting: bool) -> Rows:
+        rows = inputs.rows(self, X, sample_weight, fitting=fitting)
+        if not (rows.is_sparse and (whole := rows.whole())):
+            return rows
+        stored: Any = whole.X  # which names each cell once
+        is_full = fitting and stored.nnz > _FULLEST * rows.n_rows * rows.n_columns
+        return MemoryRows(stored.toarray() if is_full else stored, weights=whole.weights)
 
     def _solve(
         self, rows: Rows, partition: Partition, moments: Moments, k: int
@@ -169,19 +182,19 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return centres
 
     def _each_row(
-        self, X: Any, answer: Callable[[Floats, Floats], Any], is_sound: Callable[[Any], Any]
+        self, X: Any, answer: Callable[[Block, Floats], Any], is_sound: Callable[[Any], Any]
     ) -> NDArray[Any]:
-        rows = inputs.rows(self, X, fitting=False)
-        centres = inputs.per_column(self, "cluster_centers_", rows)
+        rows = self._rows(X, None, fitting=False)
+        centres = given(inputs.per_column(self, "cluster_centers_", rows))
 
         def of_block(block: Block) -> NDArray[Any]:
-            if not is_sound(found := answer(block.X, centres)):
+            if not is_sound(found := answer(block, centres)):
                 block.refuse_non_finite()
                 raise InputError("X has a row so far from the centres that its distance overflows.")
             return found
 
         with np.errstate(over="ignore", invalid="ignore"):
-            return rows.stack(of_block)
+            return rows.as_stored().stack(of_block)
 
     @property
     def _n_features_out(self) -> int:
@@ -195,3 +208,22 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _labels(block: Block, centres: Floats) -> Ints:
+    (rows := assignment(block)).relabel(centres)
+    return rows.labels
+
+
+def _distances(block: Block, centres: Floats) -> Floats:
+    X = block.X
+    is_dense = isinstance(X, np.ndarray)
+    found = distances(X, centres) if is_dense else np.sqrt(squared_distances(X, centres))
+    return found.astype(X.dtype, copy=False)
+
+
+def _cost(block: Block, centres: Floats) -> float:
+    """Infinite if a row has no nearest centre."""
+    (rows := assignment(block)).relabel(centres)
+    costs = rows.errors() if block.weights is None else rows.errors() * block.weights
+    return float(costs.sum()) if rows.labels.min() >= 0 else np.inf

@@ -25,20 +25,22 @@ from leastloss.kernels.simd import (
     prefetch,
     put,
     store,
+    store_first,
     total,
     transpose,
+    where_less,
     zeros,
     zeros_matching,
 )
 from leastloss.kernels.tiles import multiply_add, round_up
 
 _FEW_COLUMNS = 4  # up to here, moving single numbers is quicker than transposing squares
-_CANCELLED = 1e-4  # a squared distance below this share of its terms has lost too many digits
+CANCELLED = 1e-4  # a squared distance below this share of its terms has lost too many digits
 
 
 def frame(X: Floats) -> tuple[Floats, float]:
     """An origin among the rows, and a power of two that scales them to a size near one."""
-    ranked = np.sort(X[:: len(X) // 9 + 1], axis=0)
+    _sort_columns(ranked := X[:: len(X) // 9 + 1].copy())
     origin, quarter = ranked[len(ranked) // 2], len(ranked) // 4
     spread = float((ranked[-1 - quarter] / 2 - ranked[quarter] / 2).max() or np.abs(origin).max())
     exponent = max(math.frexp(spread)[1], np.finfo(X.dtype).minexp)
@@ -78,11 +80,19 @@ def squared_distance(A: Floats, a: int, B: Floats, b: int) -> float:
 
 @inlined
 def pack_lanes(
-    X: Floats, numbers: Ints, first: int, count: int, origin: Floats, scale: float, tile: Floats
+    X: Floats,
+    numbers: Ints,
+    first: int,
+    count: int,
+    origin: Floats,
+    scale: float,
+    tile: Floats,
+    ahead: int = 0,
 ) -> None:
     """Fill `count` lanes with the rows `numbers[first:]` of (X − origin)·scale.
 
     `origin` has X's type. The other lanes hold leftovers, whose results are to be ignored.
+    Meanwhile the rows that come `ahead` places later are fetched.
     """
     d, width = X.shape[1], tile.shape[1]
     if d <= _FEW_COLUMNS:
@@ -98,8 +108,11 @@ def pack_lanes(
         for j in range(0, d, side):
             shift = load_first(like, origin, j, d - j)
             for r in range(side):
-                row = item(numbers, first + min(top + r, count - 1))
-                x = load_first(like, X, row * d + j, d - j)
+                at = first + min(top + r, count - 1)
+                if ahead:
+                    for part in range(0, side, lanes(zeros(X, LINE_BYTES))):
+                        prefetch(X, item(numbers, at + ahead) * d + j + part)
+                x = load_first(like, X, item(numbers, at) * d + j, d - j)
                 store(tile, (j + r) * width + top, (x - shift) * factor)
             transpose(line, tile, j * width + top, width)
 
@@ -162,6 +175,18 @@ def four_scores(tile: Floats, d: int, doubled: Floats, offsets: Floats, c: int) 
 
 
 @kernel
+def _sort_columns(few: Floats) -> None:
+    """Of a few rows, by exchanges between whole rows. NumPy would take a column at a time."""
+    (n, d), zero = few.shape, zeros(few, LINE_BYTES)
+    for j in range(0, d, lanes(zero)):
+        for end in range(n - 1, 0, -1):
+            for at in range(j, end * d, d):
+                a, b = load_first(zero, few, at, d - j), load_first(zero, few, at + d, d - j)
+                store_first(few, at, where_less(b, a, b, a), d - j)
+                store_first(few, at + d, where_less(b, a, a, b), d - j)
+
+
+@kernel
 def _complete(X: Floats, centres: Floats, origin: Floats, norms: Floats, out: Floats) -> None:
     """From −2x·c to the distance."""
     (n, k), origin_row = out.shape, origin.reshape(1, len(origin))
@@ -170,8 +195,8 @@ def _complete(X: Floats, centres: Floats, origin: Floats, norms: Floats, out: Fl
         for c in range(k):
             terms = norm + item(norms, c)
             squared = item(out, r * k + c) + terms
-            put(out, r * k + c, math.sqrt(squared) if squared > _CANCELLED * terms else -1.0)
-            n_cancelled += not squared > _CANCELLED * terms
+            put(out, r * k + c, math.sqrt(squared) if squared > CANCELLED * terms else -1.0)
+            n_cancelled += not squared > CANCELLED * terms
         for c in range(k if n_cancelled else 0):
             if item(out, r * k + c) < 0:
                 put(out, r * k + c, math.sqrt(squared_distance(X, r, centres, c)))

@@ -36,12 +36,20 @@ from leastloss.kernels.simd import (
     where_less,
     zeros,
 )
-from leastloss.kernels.tallies import add_row, move_tallies, new_tallies, recount_if_cancelled
+from leastloss.kernels.tallies import (
+    add_row,
+    errors,
+    move_tallies,
+    new_tallies,
+    recount_if_cancelled,
+    tally_beyond,
+)
 from leastloss.kernels.tiles import aligned_zeros, or_unweighted, round_up
 
 _EPSILON = float(np.finfo(np.float32).eps)
 _TINY, _HUGE = 1e-30, 1e30  # float32 is trusted with the squared distances between these
 _ROUND_DOWN = np.float32(1 - 4 * _EPSILON)
+_FEW_CENTRES = 32  # their products are over too soon for the next rows to arrive behind them
 _NOTHING: Floats = np.empty((0, 0))
 
 
@@ -56,35 +64,44 @@ class Assignment:
         self._tile = aligned_zeros(tile_shape(X.shape[1], np.float32), np.float32)
         self._centres = self._tallies = _NOTHING
 
+    def relabel(self, centres: Floats) -> None:
+        """In place of `follow`, for rows that meet one set of centres and need no tallies."""
+        self._assign(centres, True)
+
     def follow(self, centres: Floats) -> Floats:
         """Relabel the rows, and return the clusters' tallies, which the next call overwrites.
 
         `centres` is float64, as `given` makes it, and is not to be changed afterwards.
         """
         if centres is not self._centres:
-            afresh = len(centres) != len(self._centres)
-            if afresh:
+            if afresh := len(centres) != len(self._centres):
                 self._tallies = new_tallies(*centres.shape)
-            self._assign(centres if afresh else self._centres, centres, afresh)
-            self._centres = centres
+            self._assign(centres, afresh)
         return self._tallies
 
-    def _assign(self, before: Floats, centres: Floats, afresh: bool) -> None:
-        if afresh:
-            self.labels.fill(-1)
-        k, height = round_up(len(centres), 4), len(self._tile)
-        room = np.empty((k, height), np.float32), np.empty((3, k), np.float32)
+    def errors(self) -> Floats:
+        """Each row's squared distance to its centre, or 0 if it has no weight."""
+        return errors(self.X, self.weights, self.labels, self._centres)
+
+    def beyond(self, normals: Floats, levels: Floats) -> Floats:
+        """The sums and weight of each cluster's rows with (x − centre)·normal > level."""
+        return tally_beyond(self.X, self.weights, self.labels, self._centres, normals, levels)
+
+    def _assign(self, centres: Floats, afresh: bool) -> None:
+        before, k = centres if afresh else self._centres, round_up(len(centres), 4)
+        room = np.empty((k, len(self._tile)), np.float32), np.empty((3, k), np.float32)
         _assign(
             self.X, self.weights, *self._frame, before, centres, afresh,
-            self.labels, self._slack, self._tallies,
-            self._tile, *room, np.empty(len(self.X), np.int32),
+            self.labels, self._slack, self._tallies, self._tile,
+            *room, np.empty(len(self.X), np.int32),
         )  # fmt: skip
+        self._centres = centres
 
 
 def nearest(X: Floats, centres: Floats) -> Ints:
     """The number of each row's nearest centre, the lowest on a tie."""
-    assignment, centres = Assignment(X), given(centres)
-    assignment._assign(centres, centres, True)
+    assignment = Assignment(X)
+    assignment.relabel(given(centres))
     return assignment.labels
 
 
@@ -111,6 +128,7 @@ def _assign(
         count = n
         for row in range(n):
             put(unsettled, row, row)
+            put(labels, row, -1)
     else:
         move_tallies(tallies, before, centres)
         _most_slack_lost(before, centres, scale, loss)
@@ -125,8 +143,11 @@ def _assign(
     width = lanes(zeros(tile, WIDE_BYTES))
     for first in range(0, count, width):
         filled = min(width, count - first)
-        pack_lanes(X, unsettled, first, filled, origin, scale, tile)
-        _screen(X, unsettled, first + filled, count, tile, doubled, offsets, norms, error)
+        upcoming, n_left = first + filled, count - first - filled
+        ahead = min(width, n_left) if len(centres) <= _FEW_CENTRES else 0
+        pack_lanes(X, unsettled, first, filled, origin, scale, tile, ahead)
+        stop = upcoming + min(width, n_left) - ahead
+        _screen(X, unsettled, upcoming, stop, tile, doubled, offsets, norms, error)
         for r in range(filled):
             row = item(unsettled, first + r)
             label, room = int(item(tile, r)), item(tile, width + r)
@@ -147,7 +168,7 @@ def _screen(
     X: Floats,
     numbers: Ints,
     upcoming: int,
-    count: int,
+    stop: int,
     tile: Floats,
     doubled: Floats,
     offsets: Floats,
@@ -157,7 +178,7 @@ def _screen(
     """Overwrite the tile's first two rows with each lane's likeliest label and its slack."""
     d, label = X.shape[1], zeros(tile, WIDE_BYTES)
     best, second, width = fill(label, np.inf), fill(label, _HUGE), lanes(label)
-    stop, share = min(upcoming + width, count), 4 * width // len(offsets) + 1
+    share = 4 * width // len(offsets) + 1
     for c in range(0, len(offsets), 4):
         prefetch_rows(X, numbers, upcoming, min(upcoming + share, stop))
         upcoming += share

@@ -1,9 +1,11 @@
 """Drawing rows in proportion to their squared distance from the centres so far."""
 
+from typing import Any
+
 import numpy as np
 
 from leastloss.arrays import Floats, Ints
-from leastloss.kernels.distances import frame, pack_lanes, squared_distance, tile_shape
+from leastloss.kernels.distances import frame, pack_lanes, tile_shape
 from leastloss.kernels.jit import given, inlined, kernel
 from leastloss.kernels.simd import (
     WIDE_BYTES,
@@ -18,6 +20,7 @@ from leastloss.kernels.simd import (
     where_less,
     zeros,
 )
+from leastloss.kernels.sparse_nearest import squared_distances
 from leastloss.kernels.tallies import weight_of
 from leastloss.kernels.tiles import aligned_zeros, round_up
 
@@ -55,22 +58,38 @@ class Seeds:
         )
 
 
+class SparseSeeds:
+    """The same for CSR rows."""
+
+    def __init__(self, X: Any, weights: Floats | None) -> None:
+        self._X, self._squares = X, np.full(X.shape[0], np.inf)
+        self._weights = np.ones(X.shape[0]) if weights is None else weights / weights.max()
+        self._shares = self._weights.cumsum()
+
+    def add_best(self, draws: Floats) -> int:
+        rows = self._shares.searchsorted(draws * self._shares[-1])
+        squares = squared_distances(self._X, self._X[rows].toarray().astype(np.float64))
+        best = (self._weights @ np.minimum(squares, self._squares[:, None], out=squares)).argmin()
+        self._squares = squares[:, best]
+        self._shares = (self._weights * self._squares).cumsum()
+        return int(rows[best])
+
+
 def draw(
-    X: Floats,
+    squares: Floats,
     weights: Floats,
     labels: Ints,
-    centres: Floats,
     per_cost: float,
     per_weight: Floats,
     first_key: int,
 ) -> tuple[Ints, Floats]:
-    """Keep each row with chance w·(per_cost·|x − centre|² + per_weight[its cluster]).
+    """Keep each row with chance w·(per_cost·its square + per_weight[its cluster]).
 
     Returns those rows' numbers and chances. Row r's luck depends on `first_key + r` alone.
     """
-    numbers, chances = np.empty(len(X), np.int32), np.empty(len(X))
-    count = _draw(X, weights, labels, centres, per_cost, per_weight, first_key, numbers, chances)
-    return numbers[:count].copy(), chances[:count].copy()
+    numbers, chances = np.empty(len(labels), np.int32), np.empty(len(labels))
+    count = _draw(squares, weights, labels, per_cost, per_weight, first_key, numbers, chances)
+    return numbers[:count], chances[:count]
 
 
 @kernel
@@ -151,10 +170,9 @@ def _row_at(share: float, weights: Floats, squares: Floats, shares: Floats) -> i
 
 @kernel
 def _draw(
-    X: Floats,
+    squares: Floats,
     weights: Floats,
     labels: Ints,
-    centres: Floats,
     per_cost: float,
     per_weight: Floats,
     first_key: int,
@@ -162,9 +180,9 @@ def _draw(
     chances: Floats,
 ) -> int:
     count = 0
-    for row in range(len(X)):
+    for row in range(len(labels)):
         c, weight = max(item(labels, row), 0), weight_of(weights, row)
-        chance = weight * (per_cost * squared_distance(X, row, centres, c) + item(per_weight, c))
+        chance = weight * (per_cost * item(squares, row) + item(per_weight, c))
         if _uniform(first_key + row) < chance:
             put(numbers, count, row)
             put(chances, count, min(chance, 1.0))

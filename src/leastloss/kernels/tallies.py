@@ -46,17 +46,32 @@ def means(tallies: Floats, centres: Floats) -> tuple[Floats, float, float, float
     return out, *_means(tallies, centres, out)
 
 
-def errors(X: Floats, weights: Floats, labels: Ints, centres: Floats) -> tuple[Floats, Ints]:
-    """Each row's squared distance to its centre, 0 if it has no weight; each cluster's farthest."""
-    squares, farthest = np.zeros(len(X)), np.full(len(centres), -1)
-    _find_errors(X, weights, labels, centres, squares, farthest)
-    return squares, farthest
+def errors(X: Floats, weights: Floats, labels: Ints, centres: Floats) -> Floats:
+    squares = np.zeros(len(X))
+    _find_errors(X, weights, labels, centres, squares)
+    return squares
+
+
+def farthest(squares: Floats, labels: Ints, k: int) -> Ints:
+    """Each cluster's row with the greatest of these squares, or −1."""
+    rows = np.full(k, -1)
+    _find_farthest(squares, labels, rows)
+    return rows
+
+
+def cut(tallies: Floats, beyond: Floats, d: int) -> tuple[Floats, Floats]:
+    """The gain from parting each cluster from its rows `beyond`, and both parts' means.
+
+    The means are (2, k, d), less the centres. They are 0, like the gain, if a part is empty.
+    """
+    gains, parts = np.zeros(len(tallies)), np.zeros((2, len(tallies), d))
+    _cut(tallies, beyond, gains, parts)
+    return gains, parts
 
 
 def tally_beyond(
     X: Floats, weights: Floats, labels: Ints, centres: Floats, normals: Floats, levels: Floats
 ) -> Floats:
-    """The sums and weight of each cluster's rows with (x − centre)·normal > level."""
     tallies = new_tallies(*centres.shape)
     _add_beyond(X, weights, labels, centres, normals, levels, tallies)
     return tallies
@@ -160,14 +175,33 @@ def _means(tallies: Floats, centres: Floats, out: Floats) -> tuple[float, float,
 
 @kernel
 def _find_errors(
-    X: Floats, weights: Floats, labels: Ints, centres: Floats, squares: Floats, farthest: Ints
+    X: Floats, weights: Floats, labels: Ints, centres: Floats, squares: Floats
 ) -> None:
     for row in range(len(X)):
-        c = item(labels, row)
-        if c >= 0 and weight_of(weights, row) > 0:
-            put(squares, row, squared_distance(X, row, centres, c))
-            if item(farthest, c) < 0 or item(squares, row) > item(squares, item(farthest, c)):
-                put(farthest, c, row)
+        if item(labels, row) >= 0 and weight_of(weights, row) > 0:
+            put(squares, row, squared_distance(X, row, centres, item(labels, row)))
+
+
+@kernel
+def _find_farthest(squares: Floats, labels: Ints, rows: Ints) -> None:
+    for row in range(len(squares)):
+        c = max(item(labels, row), 0)
+        if item(squares, row) > (item(squares, item(rows, c)) if item(rows, c) >= 0 else 0.0):
+            put(rows, c, row)
+
+
+@kernel
+def _cut(tallies: Floats, beyond: Floats, gains: Floats, parts: Floats) -> None:
+    (_, k, d), width = parts.shape, tallies.shape[1]
+    for c in range(k):
+        whole, far = item(tallies, (c + 1) * width + WEIGHT), item(beyond, (c + 1) * width + WEIGHT)
+        if far > 0 and whole - far > 1e-12 * whole:
+            per_near, per_far = 1 / (whole - far), 1 / far
+            for j in range(d):
+                sums = item(beyond, c * width + j)
+                put(parts, c * d + j, (item(tallies, c * width + j) - sums) * per_near)
+                put(parts, (k + c) * d + j, sums * per_far)
+            put(gains, c, squared_distance(parts[0], c, parts[1], c) / (per_near + per_far))
 
 
 @kernel

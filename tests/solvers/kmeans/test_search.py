@@ -43,7 +43,7 @@ def test_a_split_finds_two_bodies_or_a_few_strays(sizes):
     partition, mean = Partition(MemoryRows(X), 1), X.mean(axis=0, keepdims=True)
     splits = best_splits(partition, partition.clusters(mean))
     means = np.array([X[truth == blob].mean(axis=0) for blob in (0, 1)])
-    assert_allclose(np.sort(splits.halves[0], axis=0), means, atol=1e-12)
+    assert_allclose(np.sort(splits.halves[:, 0], axis=0), means, atol=1e-12)
     assert splits.gains[0] == pytest.approx(cost(X, mean) - cost(X, means))
 
 

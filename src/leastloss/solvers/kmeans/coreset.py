@@ -10,7 +10,7 @@ import numpy as np
 
 from leastloss.arrays import Floats
 from leastloss.rows.base import Block, Rows
-from leastloss.solvers.kmeans.partition import Partition
+from leastloss.solvers.kmeans.partition import Partition, stored_per_row
 from leastloss.solvers.kmeans.seeding import greedy_plus_plus
 from leastloss.solvers.moments import Moments
 
@@ -21,11 +21,13 @@ def coreset(
     rows: Rows, partition: Partition, moments: Moments, k: int, size: int, rng: np.random.Generator
 ) -> Block:
     """About `size` rows, within what memory and k allow. All that count, if that is few more."""
-    size = max(min(max(size, _LEAST_ROWS), _MOST_NUMBERS // rows.n_columns), 8 * k, 200)
-    if rows.n_rows <= 2 * size:
-        return rows.take(np.arange(rows.n_rows)).counted()
+    size = max(min(max(size, _LEAST_ROWS), int(_MOST_NUMBERS / stored_per_row(rows))), 8 * k, 200)
     if moments.count <= 2 * size:
-        return rows.gather()
+        if rows.is_sparse and (whole := rows.whole()):
+            return whole.counted()
+        return (
+            rows.take(np.arange(moments.count)) if moments.count == rows.n_rows else rows.gather()
+        )
     first = _by_sensitivity(partition, moments.mean[None], size // 3, rng)
     return _by_sensitivity(partition, greedy_plus_plus(first, k, rng), size, rng)
 

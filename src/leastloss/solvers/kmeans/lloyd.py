@@ -4,7 +4,8 @@ With momentum, a centre runs on past its mean in the direction that the mean is 
 clusters overlap and Lloyd's steps creep, that takes a fraction of the passes.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +27,7 @@ ROUGHLY = Steps(max_iter=40, gain=1e-4, momentum=MOMENTUM)
 """Close enough to tell which of two arrangements of centres is the better."""
 
 
-@dataclass(frozen=True)
-class Solution:
+class Solution(NamedTuple):
     centres: Floats  # the means of the last clusters
     weights: Floats  # of those clusters
     cost: float  # likewise: assigning the rows again can only lower it
@@ -41,7 +41,7 @@ def lloyd(partition: Partition, centres: Floats, steps: Steps) -> Solution:
         clusters = partition.clusters(centres)
         means, cost, gain, shift, n_empty = tallies.means(clusters.tallies, clusters.centres)
         if coasting and (cost > found.cost or n_empty):  # it overshot, as a plain step cannot
-            found, centres, coasting = replace(found, n_iter=n_iter), found.centres, False
+            found, centres, coasting = found._replace(n_iter=n_iter), found.centres, False
             continue
         if coasting:  # momentum's own gain counts too
             gain = max(gain, found.cost - cost)

@@ -44,7 +44,8 @@ class Search:
         return self._finish(found), elbow
 
     def _best_start(self, sample: Block, k: int) -> Solution:
-        partition = Partition(MemoryRows.of(sample), k)
+        is_all = len(sample) == self.rows.n_rows and isinstance(self.rows, MemoryRows)
+        partition = self.partition if is_all else Partition(MemoryRows.of(sample), k)
         starts = (self.seeding(sample, k, self.rng) for _ in range(self.n_init))
         return min((_improve(partition, start) for start in starts), key=lambda found: found.cost)
 
@@ -54,8 +55,8 @@ class Search:
     def _finish(self, found: Solution) -> Solution:
         # From so near an optimum the first steps are already short, so a short step proves less.
         closely = replace(self.steps, gain=self.steps.gain / 10, momentum=MOMENTUM)
-        in_order = np.lexsort(found.centres.T[::-1])  # so that one optimum has one numbering
-        return lloyd(self.partition, found.centres[in_order], closely)
+        in_order = np.array(sorted(found.centres.tolist()))  # so that one optimum has one numbering
+        return lloyd(self.partition, in_order, closely)
 
 
 def _improve(partition: Partition, centres: Floats) -> Solution:

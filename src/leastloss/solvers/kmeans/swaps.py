@@ -31,7 +31,7 @@ class Splits:
     """For each cluster, two centres to replace its own, and what they would save."""
 
     gains: Floats
-    halves: Floats  # (k, 2, d)
+    halves: Floats  # (2, k, d)
 
 
 def swap(partition: Partition, found: Solution, steps: Steps) -> Solution:
@@ -62,8 +62,8 @@ def _worth_splitting(found: Solution, gains: Floats) -> Iterator[Ints]:
 def _breathe(
     partition: Partition, found: Solution, splits: Splits, chosen: Ints, steps: Steps
 ) -> Solution:
-    centres = np.concatenate([found.centres, splits.halves[chosen, 1]])
-    centres[chosen] = splits.halves[chosen, 0]
+    centres = np.concatenate([found.centres, splits.halves[1, chosen]])
+    centres[chosen] = splits.halves[0, chosen]
     more = lloyd(partition, centres, replace(steps, max_iter=_SETTLING))
     return lloyd(partition, merged(more, len(found.centres)), steps)
 
@@ -90,23 +90,10 @@ def best_splits(partition: Partition, clusters: Clusters) -> Splits:
     A cut through the centre finds two bodies of rows, and one half-way out finds a few strays.
     """
     outward = partition.farthest(clusters) - clusters.centres
-    strays = _cut(partition, clusters, outward, np.vecdot(outward, outward) / 2)
-    gains, near, far = _cut(partition, clusters, outward, np.zeros(len(outward)))
+    stray_gains, strays = partition.cut(clusters, outward, np.vecdot(outward, outward) / 2)
+    gains, parts = partition.cut(clusters, outward, np.zeros(len(outward)))
     for _ in range(2):
-        gains, near, far = _cut(
-            partition, clusters, far - near, np.vecdot(far - near, far + near) / 2
-        )
-    offsets = np.where((strays[0] > gains)[:, None], strays[1:], (near, far))
-    return Splits(np.maximum(strays[0], gains), (clusters.centres + offsets).swapaxes(0, 1))
-
-
-def _cut(
-    partition: Partition, clusters: Clusters, normals: Floats, levels: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """The gain from cutting each cluster by a plane, and both sides' means less its centre."""
-    beyond = partition.beyond(clusters, normals, levels)
-    behind = clusters.weights - beyond.weights
-    is_cut = (beyond.weights > 0) & (behind > 1e-12 * clusters.weights)
-    per_near, per_far = (is_cut / np.where(is_cut, w, 1) for w in (behind, beyond.weights))
-    near, far = (clusters.sums - beyond.sums) * per_near[:, None], beyond.sums * per_far[:, None]
-    return np.vecdot(far - near, far - near) / np.where(is_cut, per_near + per_far, 1), near, far
+        normals = parts[1] - parts[0]
+        gains, parts = partition.cut(clusters, normals, np.vecdot(normals, parts[1] + parts[0]) / 2)
+    offsets = np.where((stray_gains > gains)[:, None], strays, parts)
+    return Splits(np.maximum(stray_gains, gains), clusters.centres + offsets)
