@@ -62,6 +62,13 @@ def test_clean_rows_are_flagged_at_the_stated_rate(r, n, d, covariance, robust):
     assert (model.flagged_share_, model.threshold_rule_) == (own[-1].mean(), "gaussian")
 
 
+@pytest.mark.parametrize("d", [2, 10])
+def test_a_fit_to_thirty_rows_flags_new_rows_at_the_stated_rate(r, d):
+    model, draws = GaussianDetector(false_alarm_rate=0.01), range(400)
+    rates = [flagged(model.fit(correlated(r, 30, d)), correlated(r, 500, d)).mean() for _ in draws]
+    assert np.mean(rates) == pytest.approx(0.01, rel=0.25)
+
+
 @pytest.mark.parametrize("d", [2, 50])
 def test_about_none_of_500_clean_rows_is_flagged(r, d):
     X = r.normal(size=(500, d))

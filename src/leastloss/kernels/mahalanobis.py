@@ -11,13 +11,23 @@ from leastloss.kernels.tiles import LANES, NO_TARGETS, multiply_add, new_tile, o
 
 def squared_lengths(X: Floats, origin: Floats, matrix: Floats) -> Floats:
     """|[X − origin, 1] @ matrix|² for each row. Rows of zeros at a panel's end cost nothing."""
-    height, panels = len(matrix), in_panels(matrix)
-    # A triangular matrix needs half the work: each panel stops at its last row that is not zero.
-    used = panels[:, :-1].any(axis=2) * np.arange(1, height)
-    out, tile = np.empty(len(X) + 3), new_tile(height)
-    arguments = given(X), NO_TARGETS, or_unweighted(None), given(origin), tile
-    _squared_lengths(*arguments, panels, used.max(axis=1, initial=0), out)
-    return out[: len(X)]
+    return Metric(origin, matrix).squared_lengths(X)
+
+
+class Metric:
+    """An origin and a matrix, made ready for many blocks of rows."""
+
+    def __init__(self, origin: Floats, matrix: Floats) -> None:
+        self._origin, self._panels = origin, in_panels(matrix)
+        # A triangular matrix needs half the work: each panel stops where its zeros begin.
+        used = self._panels[:, :-1].any(axis=2) * np.arange(1, len(matrix))
+        self._depths = used.max(axis=1, initial=0)
+
+    def squared_lengths(self, X: Floats) -> Floats:
+        out, tile = np.empty(len(X) + 3), new_tile(len(self._origin) + 1)
+        arguments = given(X), NO_TARGETS, or_unweighted(None), given(self._origin), tile
+        _squared_lengths(*arguments, given(self._panels), given(self._depths), out)
+        return out[: len(X)]
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from leastloss.arrays import Floats, Ints
-from leastloss.kernels.mahalanobis import squared_lengths
+from leastloss.kernels.mahalanobis import Metric
 
 FARTHEST = 1e300
 """Stands for a distance that overflows."""
@@ -35,7 +35,10 @@ class Gaussian:
     def root(self) -> Floats:
         """The upper triangular R for which RR' is the inverse of the correlation matrix."""
         correlation = self.covariance / self.deviations / self.deviations[:, None]
-        return lapack.dtrtri(np.linalg.cholesky(correlation).T)[0]
+        factor, failed = lapack.dpotrf(correlation.T, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("The covariance is not positive definite.")
+        return lapack.dtrtri(factor, overwrite_c=True)[0]
 
     @cached_property
     def precision(self) -> Floats:
@@ -85,12 +88,14 @@ class Gaussian:
         return whole, doubt * self.deviations * self.deviations[:, None]
 
     @cached_property
-    def _whitener(self) -> Floats:
-        return np.vstack([self.root / self.deviations[:, None], np.zeros_like(self.mean)])
+    def _metric(self) -> Metric:
+        whitener = np.zeros((len(self.mean) + 1, len(self.mean)))
+        np.divide(self.root, self.deviations[:, None], out=whitener[:-1])
+        return Metric(self.mean, whitener)
 
     def _of_complete(self, X: Floats) -> Floats:
         if not self.is_diagonal:
-            return squared_lengths(X, self.mean, self._whitener)
+            return self._metric.squared_lengths(X)
         with np.errstate(over="ignore"):
             z = X - self.mean
             z /= self.deviations

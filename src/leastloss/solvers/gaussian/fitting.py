@@ -96,7 +96,7 @@ def fit_detector(
     laws = []
     for part, early, distances in zip(parts, fit.components, fit.own_distances(), strict=True):
         rescaled = distances * (part.law.scale / early.law.scale)  # more rows fit more closely
-        laws.append(part.law.checked_against(rescaled))
+        laws.append(part.law_after_trimming(kept).checked_against(rescaled))
     detector = Detector(warps, [part.gaussian for part in parts], shares(parts))
     return Solution(detector, laws, fit.n_iter)
 

@@ -91,6 +91,7 @@ def _peel(precision: Floats, z: Floats) -> Reasons:
         z[rows, j], left[rows, j] = 0, False
         if step >= n_gaps:
             strengths = np.where(left, abs(factor[:, step]) / sizes, 0)
+            strengths *= 1 - 1e-9 * wild  # a tie goes to a sound witness, and not by rounding
             expected = -np.einsum("nd,nd->n", links, z)[:, None] / size**2
             found.parts[rows, j] = surprise[:, 0] ** 2
             found.given_rest[rows, j] = expected + _RANGE / size

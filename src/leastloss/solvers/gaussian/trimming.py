@@ -20,6 +20,7 @@ from leastloss.kernels.columns import column_sums
 from leastloss.kernels.gram import gram
 from leastloss.kernels.tiles import NO_TARGETS
 from leastloss.rows.base import Block, Rows, add_each
+from leastloss.rows.memory import MemoryRows
 from leastloss.solvers.gaussian.density import Gaussian
 from leastloss.solvers.gaussian.law import Law
 from leastloss.solvers.gaussian.spread import Spread, unsquarable
@@ -39,6 +40,7 @@ class Component:
     spread: Spread
     count: float  # the weight of the rows that it was fitted to
     inflation: float = 1.0  # of their covariance, to make up for the trimming
+    added: Floats | None = None  # to their variances
 
     @classmethod
     def around(cls, spread: Spread, count: int, diagonal: bool) -> "Component":
@@ -73,7 +75,20 @@ class Component:
         added = self._shrinkage(covariance, variances, count, robust=kept < 1)
         covariance += added if diagonal else np.diag(added)
         gaussian = Gaussian(self.gaussian.mean + shift, covariance)
-        return Component(gaussian, Law.of(gaussian, added, count), self.spread, count, inflation)
+        law = Law.of(gaussian, added, count)
+        return Component(gaussian, law, self.spread, count, inflation, added)
+
+    def law_after_trimming(self, kept: float) -> Law:
+        """Of new rows, allowing for a fit that chose its own rows.
+
+        The cutoff moves with the fit, so a direction that is too narrow by chance loses more rows
+        and narrows further. For an M-estimator that rejects beyond q, the covariance is then as
+        unsteady as that of a share P(χ² with d + 4 degrees of freedom ≤ q) of all the rows.
+        """
+        if kept == 1 or self.added is None:
+            return self.law
+        efficiency = chdtr(self.law.a + 4, chdtri(self.law.a, 1 - kept))
+        return Law.of(self.gaussian, self.added, self.count / kept * efficiency)
 
     def _shrinkage(self, covariance: Floats, variances: Floats, n: float, robust: bool) -> Floats:
         """What to add to the variances. The plain fit gets only what it needs to have a density."""
@@ -126,14 +141,19 @@ class Fit:
 
 def fit_sample(X: Floats, start: list[Component], kept: float) -> Fit:
     """`kept` is the share of normal rows that the fit ends with: 1 for maximum likelihood."""
-    distances = _distances(start, X)
-    fit, gaps = Fit(start, np.zeros_like(distances), distances), bool(np.isnan(X).any())
+    rows, gaps = MemoryRows(X), bool(np.isnan(X).any())
+
+    def distances_from(gaussians: list[Gaussian]) -> Floats:
+        return np.hstack(rows.reduce(lambda block: [_distances(gaussians, block.X)]))
 
     def step(fit: Fit, kept: float) -> Fit:
         weights = _weights(fit.components, fit.distances, fit.cutoffs(kept))
-        pairs = list(zip(fit.components, weights, strict=True))
-        parts = [part.refitted(part.sums(X, w, gaps), kept) for part, w in pairs]
-        distances = _distances(parts, X)
+
+        def weigh(block: Block) -> tuple[Floats, bool]:
+            return weights[:, block.start : block.start + len(block)], gaps
+
+        parts = _refitted(rows, fit.components, kept, weigh)
+        distances = distances_from([part.gaussian for part in parts])
         for part, w, D in zip(parts, weights, distances, strict=True):
             D[:] = part.law.left_out(D, w * part.inflation)
         return Fit(parts, weights, distances, fit.n_iter + 1)
@@ -145,6 +165,11 @@ def fit_sample(X: Floats, start: list[Component], kept: float) -> Fit:
                 break
         return fit
 
+    # The start has no correlations, and its diagonal alone is quicker.
+    distances = distances_from(
+        [Gaussian(part.spread.median, part.spread.scale**2) for part in start]
+    )
+    fit = Fit(start, np.zeros_like(distances), distances)
     if kept == 1:
         is_direct = len(start) == 1 and not gaps
         return repeated(fit, 1, 1 if is_direct else _EM_STEPS, _has_moved)
@@ -156,9 +181,20 @@ def fit_all(rows: Rows, fit: Fit, kept: float) -> list[Component]:
     """One more step, on every row. A sample's fit is so near that one is enough."""
     parts, cutoffs = fit.components, fit.cutoffs(kept)
 
+    def weigh(block: Block) -> tuple[Floats, bool]:
+        gaps, distances = has_gaps(block), _distances([part.gaussian for part in parts], block.X)
+        return _weights(parts, distances, cutoffs), gaps
+
+    return _refitted(rows, parts, kept, weigh)
+
+
+def _refitted(
+    rows: Rows, parts: list[Component], kept: float, weigh: Callable[[Block], tuple[Floats, bool]]
+) -> list[Component]:
+    """`weigh` gives a block's weights in each component, and whether it has gaps."""
+
     def sums(block: Block) -> tuple[float | Floats, ...]:
-        gaps = has_gaps(block)
-        weights = _weights(parts, _distances(parts, block.X), cutoffs)
+        weights, gaps = weigh(block)
         pairs = zip(parts, weights, strict=True)
         return tuple(total for part, w in pairs for total in part.sums(block.X, w, gaps))
 
@@ -191,8 +227,8 @@ def _is_denser(before: Fit, after: Fit) -> bool:
     return bool(shares(after.components) @ np.subtract(new, old) > 1e-3)
 
 
-def _distances(components: list[Component], X: Floats) -> Floats:
-    return np.array([component.gaussian.distances(X) for component in components])
+def _distances(gaussians: list[Gaussian], X: Floats) -> Floats:
+    return np.array([gaussian.distances(X) for gaussian in gaussians])
 
 
 def _log_densities(components: list[Component], distances: Floats) -> Floats:
