@@ -69,5 +69,6 @@ CASES = [
     ),
     Case(f"{WORK}, shuttle", "49k x 9", lambda: detection(*labelled("shuttle"))),
     Case(f"{WORK}, musk", "3k x 166", lambda: detection(*labelled("musk"))),
+    Case(WORK, "5,000 x 500", lambda: detection(*planted(5_000, 500))),
     Case(WORK, "1,000 x 10", lambda: detection(*planted(1_000, 10), min_cov_det=True), 1),
 ]

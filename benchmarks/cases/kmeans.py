@@ -1,10 +1,12 @@
 """k-means: Lloyd's steps from one start, the default fit, and prediction."""
 
-from functools import partial
+from functools import cache, partial
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import polars as pl
+from scipy.sparse import random_array
 from sklearn.metrics import pairwise_distances_argmin
 
 from benchmarks.case import Case, Contest, Peer
@@ -99,6 +101,43 @@ def predict(n, d, k):
     )
 
 
+def over_seeds(X, k):
+    """A single seed's cost is partly luck, so the score is the mean of ten."""
+    return contest(
+        X,
+        lambda kind: [kind(k, random_state=seed).fit(X) for seed in range(10)],
+        lambda models: np.mean([cost(X, model.cluster_centers_) for model in models]),
+    )
+
+
+def beside_scikit_learn(run, score=None):
+    peer = Peer("scikit-learn", "sklearn.cluster", lambda m: run(m.KMeans))
+    return Contest(lambda: run(KMeans), [peer], score, tolerance=1e-3)
+
+
+def fit_as_given(X, k, weights=None):
+    return beside_scikit_learn(
+        lambda kind: kind(k, random_state=0).fit(X, sample_weight=weights),
+        lambda model: model.inertia_,
+    )
+
+
+def use(method, X, k):
+    """A method of two models with the same centres."""
+    centres = KMeans(k, random_state=0).fit(X[: 10 * k]).cluster_centers_
+    fitted = cache(lambda kind: kind(k, init=centres, n_init=1).fit(X[: 10 * k]))
+    return beside_scikit_learn(lambda kind: getattr(fitted(kind), method)(X))
+
+
+def sparse(n, d, filled):
+    return random_array((n, d), density=filled, format="csr", rng=0)
+
+
+def weighted_frame():
+    X, k = blobs(30_000, 20, 8)
+    return fit_as_given(pd.DataFrame(X), k, np.random.default_rng(0).random(len(X)))
+
+
 def on_blobs(fit, *shape):
     return fit(*blobs(*shape))
 
@@ -121,6 +160,18 @@ CASES = [
         for size, shape in SHAPES.items()
     ),
     Case(FIT, "1,000 x 10, k=8", lambda: default(*blobs(1000, 10, 8)), target=1),
+    Case(f"{FIT}, ten seeds", "1,000 x 10, k=8", lambda: over_seeds(*blobs(1000, 10, 8)), target=1),
+    Case(f"{FIT}, ten seeds", "300 x 5, k=8", lambda: over_seeds(*blobs(300, 5, 8)), target=1),
+    Case(FIT, "10k x 3, k=1,000", lambda: fit_as_given(blobs(10_000, 3, 1)[0], 1000)),
+    Case(f"{FIT}, pandas, weights", "30k x 20, k=8", weighted_frame),
+    *(
+        Case(
+            f"{FIT}, sparse, {filled:.1%} filled",
+            "5,000 x 2,000, k=10",
+            lambda filled=filled: fit_as_given(sparse(5000, 2000, filled), 10),
+        )
+        for filled in (0.05, 0.005)
+    ),
     Case(
         f"{FIT}, MNIST", "5,000 x 784, k=10", lambda: default(*real("classify/mnist5k.parquet", 10))
     ),
@@ -130,4 +181,11 @@ CASES = [
     Case(f"{FIT}, against ten restarts", "ten published sets", published, target=1),
     Case("k-means, predict", "1M x 16, k=64", lambda: predict(M, 16, 64)),
     Case("k-means, predict", "one row of 10", lambda: predict(1, 10, 8), target=1),
+    Case("k-means, predict", "2,000 x 500, k=10", lambda: use("predict", *blobs(2000, 500, 10))),
+    Case(
+        "k-means, predict, sparse, 5% filled",
+        "20k x 200, k=10",
+        lambda: use("predict", sparse(20_000, 200, 0.05), 10),
+    ),
+    Case("k-means, score", "50k x 100, k=3", lambda: use("score", *blobs(50_000, 100, 3))),
 ]

@@ -3,7 +3,11 @@
 Peers are handed a ready sparse matrix, while ours starts from the two columns of ids.
 """
 
+import copy
+from functools import cache
+
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
@@ -60,18 +64,18 @@ class Split:
         return np.sqrt(np.mean(errors**2))
 
 
-def als(X, y, penalty):
+def als(X, y, penalty, n_factors=32):
     """`penalty` is about the best for cmfrec, in the ratings' units."""
     split = Split(X, y)
     matrix = sparse.coo_matrix((split.y.astype(np.float32), split.X.T), split.shape)
-    settings = {"k": 32, "niter": 15, "lambda_": penalty, "nthreads": thread_count()}
+    settings = {"k": n_factors, "niter": 15, "lambda_": penalty, "nthreads": thread_count()}
     peer = Peer(
         "cmfrec",
         "cmfrec",
         lambda m: m.CMF(**settings, precompute_for_predictions=False).fit(matrix),
         answer=lambda model: lambda X: model.predict(*X.T),
     )
-    model = MatrixFactorization(32, solver="als", alpha=penalty / split.y.std(), max_iter=15)
+    model = MatrixFactorization(n_factors, solver="als", alpha=penalty / split.y.std(), max_iter=15)
     return Contest(lambda: model.fit(split.X, split.y).predict, [peer], split.rmse, tolerance=1e-3)
 
 
@@ -159,6 +163,49 @@ def top_ten(X, once=False):
     )
 
 
+def one_request(ours, theirs):
+    """From the same vectors. We take a raw id and give a data frame, and the peer bare arrays."""
+    events = Events(movielens()[0], 64)
+    model = events.ours(sweeps=3)
+
+    @cache
+    def peer(als):
+        found = als.AlternatingLeastSquares(64)
+        found.user_factors = np.float32(model.user_factors_)
+        found.item_factors = np.float32(model.item_factors_)
+        return found
+
+    implicit = Peer("implicit", "implicit.als", lambda m: theirs(peer(m), events.matrix))
+    return Contest(lambda: ours(model), [implicit])
+
+
+def from_ratings(ours, theirs, spelt=False):
+    """Both are fitted to MovieLens, with ids that are numbers or, in a data frame, text."""
+    X, y = movielens()
+    X = pd.DataFrame(X, columns=["UserId", "ItemId"]).astype(str) if spelt else X
+    data = X.assign(Rating=y) if spelt else sparse.coo_matrix((y, X.T))
+    model = MatrixFactorization(16, solver="als").fit(X, y)
+    peer = cache(lambda m: m.CMF(k=16, nthreads=thread_count()).fit(data))
+    return Contest(lambda: ours(model, X), [Peer("cmfrec", "cmfrec", lambda m: theirs(peer(m), X))])
+
+
+def prediction(rows, spelt=False):
+    return from_ratings(
+        lambda model, X: model.predict(X[:rows]),
+        lambda model, X: model.predict(*np.asarray(X[:rows]).T),
+        spelt,
+    )
+
+
+def new_user():
+    """We also add the user to the model, where the peer only gives a vector."""
+    items, ratings = np.arange(20), 1.0 + np.arange(20) % 5
+    return from_ratings(
+        lambda model, _: copy.copy(model).add_user(-1, items, ratings),
+        lambda model, _: model.factors_warm(X_col=items, X_val=ratings),
+    )
+
+
 def five_million():
     return simulated_events(5_000_000, 100_000, 20_000)
 
@@ -185,4 +232,23 @@ CASES = [
     Case("Implicit ALS, 100 factors", "MovieLens small", lambda: implicit_als(movielens()[0], 100)),
     Case("Top 10 for every user", "MovieLens small", lambda: top_ten(movielens()[0]), 2),
     Case("Top 10 for every user", "5M events", lambda: top_ten(five_million(), once=True), 2),
+    Case("Ratings, ALS, 128 factors", "MovieLens small", lambda: als(*movielens(), 13, 128)),
+    Case(
+        "Implicit ALS, 16 factors",
+        "300 events",
+        lambda: implicit_als(simulated_events(300, 30, 80), 16),
+    ),
+    Case(
+        "Top 10 for one user",
+        "MovieLens small",
+        lambda: one_request(lambda m: m.recommend(3), lambda m, seen: m.recommend(3, seen[3])),
+    ),
+    Case(
+        "10 items like one",
+        "MovieLens small",
+        lambda: one_request(lambda m: m.similar_items(3), lambda m, _: m.similar_items(3, 11)),
+    ),
+    Case("Ratings, predict, text ids in pandas", "100k pairs", lambda: prediction(100_000, True)),
+    Case("Ratings, predict", "one pair", lambda: prediction(1)),
+    Case("Ratings, add a user", "MovieLens small", new_user),
 ]

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from scipy.sparse import random_array
 from sklearn.metrics.pairwise import rbf_kernel
 
 from benchmarks.case import Case, Contest, Peer
@@ -19,6 +20,21 @@ def simulated(n, d):
     signal = X @ random.standard_normal(d) / np.sqrt(d) + X[:, 0] * X[:, 1]
     y = (signal + random.standard_normal(len(X)) / 2 > 0).astype(int)
     return X[:n], y[:n], X[n:], y[n:], {"C": 1.0, "gamma": 1 / d}
+
+
+def many_classes(n, d, k):
+    """Gaussian classes that overlap, and as many rows again to predict."""
+    random, y = np.random.default_rng(0), np.arange(2 * n) % k
+    X = random.standard_normal((2 * n, d)) + random.normal(0, 3 / np.sqrt(d), (k, d))[y]
+    return X[:n], y[:n], X[n:], y[n:], {"C": 1.0, "gamma": 1 / d}
+
+
+def sparse_fit(n, d, filled):
+    X, y = random_array((n, d), density=filled, format="csr", rng=0), np.arange(n) % 2
+    peer = Peer(*LIBSVM, lambda m: m.SVC(gamma=0.1).fit(X, y))
+    return Contest(
+        lambda: SVC(gamma=0.1).fit(X, y), [peer], lambda m: 1 / m.score(X, y), tolerance=0.01
+    )
 
 
 def real(name):
@@ -84,5 +100,24 @@ CASES = [
         "1,000 x 10",
         lambda: predict(*simulated(1_000, 10), [LIBSVM], rows=1),
         1,
+    ),
+    Case(
+        "Gaussian SVM, fit, 50 classes",
+        "500 x 10",
+        lambda: fit(*many_classes(500, 10, 50), [LIBSVM]),
+    ),
+    *(
+        Case(
+            f"Gaussian SVM, predict one row, {k} classes",
+            f"{n:,} x {d:,}",
+            lambda shape=(n, d, k): predict(*many_classes(*shape), [LIBSVM], rows=1),
+        )
+        for n, d, k in [(2_000, 10, 100), (500, 2_000, 5)]
+    ),
+    Case(
+        "Gaussian SVM, fit, sparse, 5% filled", "1,000 x 200", lambda: sparse_fit(1000, 200, 0.05)
+    ),
+    Case(
+        "Gaussian SVM, fit, sparse, 0.2% filled", "500 x 10k", lambda: sparse_fit(500, 10_000, 2e-3)
     ),
 ]
