@@ -9,7 +9,7 @@ from leastloss import FamaMacBeth
 LAGS = 3
 
 
-def contest(X, y, assets, dates, once=False):
+def contest(X, y, assets, dates, once=False, form=np.asarray):
     import pandas as pd
 
     index = pd.MultiIndex.from_arrays([assets, dates])
@@ -20,8 +20,10 @@ def contest(X, y, assets, dates, once=False):
         [np.linalg.lstsq(np.c_[X[run], run * 0 + 1], y[run])[0] for run in runs], axis=0
     )
 
+    groups = form(dates)
+
     def ours():
-        model = FamaMacBeth(max_lags=LAGS).fit(X, y, dates)
+        model = FamaMacBeth(max_lags=LAGS).fit(X, y, groups=groups)
         return np.append(model.coef_, model.intercept_)
 
     peer = Peer(
@@ -34,14 +36,20 @@ def contest(X, y, assets, dates, once=False):
     return Contest(ours, [peer], lambda coef: 1 + np.abs(coef - exact).max(), input_bytes=X.nbytes)
 
 
-def simulated(n_assets, n_dates, d, order="date"):
+def simulated(n_assets, n_dates, d, order="date", form=np.asarray):
     n = n_assets * n_dates
     rows = np.random.default_rng(1).permutation(n) if order == "random" else np.arange(n)
     assets, months = (
         np.divmod(rows, n_dates) if order == "asset" else np.divmod(rows, n_assets)[::-1]
     )
     dates = np.datetime64("1975-01-01", "us") + months * np.timedelta64(30, "D")
-    return contest(*regression(n, d), assets, dates, once=n > 500_000)
+    return contest(*regression(n, d), assets, dates, once=n > 500_000, form=form)
+
+
+def periods(dates):
+    import pandas as pd
+
+    return pd.Series(dates).dt.to_period("D")
 
 
 def sp500():
@@ -71,6 +79,11 @@ CASES = [
         20,
     ),
     Case("Fama-MacBeth, shuffled", "700 x 300 x 23", lambda: simulated(700, 300, 23, "random")),
+    Case(
+        "Fama-MacBeth, pandas periods",
+        "1,000 x 200 x 3",
+        lambda: simulated(1_000, 200, 3, form=periods),
+    ),
     Case("Fama-MacBeth, daily S&P 500", "505 x 1,237 x 4", sp500),
     Case("Fama-MacBeth", "50 x 20 x 10", lambda: simulated(50, 20, 10), 1),
 ]

@@ -89,8 +89,9 @@ def test_a_polynomial_of_high_degree_fits_as_well_in_raw_powers(estimator):
 
 
 @each_estimator
-def test_a_fit_needs_little_memory_beyond_x(estimator):
-    X, y = awkward("normal", 400_000, 20, seed=0)
+@pytest.mark.parametrize("kind", ["normal", "cauchy", "zeros"])
+def test_a_fit_needs_little_memory_beyond_x(estimator, kind):
+    X, y = awkward(kind, 400_000, 20, seed=0)
     clone(estimator).fit(X[:20_000], y[:20_000])
     tracemalloc.start()
     clone(estimator).fit(X, y)
@@ -126,8 +127,9 @@ def test_an_l1_penalty_is_exact_on_columns_of_very_different_units(n, d, alpha, 
     assert objective(ours.predict(X)[:, 1], ours.coef_[1]) <= least * (1 + 1e-8)
 
 
-def test_a_ridge_on_more_columns_than_rows_meets_hubers_conditions():
-    X, y = awkward("cauchy", 30, 90, seed=0)
+@pytest.mark.parametrize(("n", "d"), [(30, 90), (400, 160)])
+def test_a_ridge_on_many_columns_meets_hubers_conditions(n, d):
+    X, y = awkward("cauchy", n, d, seed=0)
     model = HuberRegressor(alpha=30).fit(X, y)
     clipped = np.clip((y - model.predict(X)) / model.scale_, -1.35, 1.35)
     assert_allclose([*clipped @ X, clipped.sum()], [*30 * model.coef_, 0], atol=1e-7)

@@ -28,3 +28,19 @@ def test_the_fit_meets_the_conditions_for_an_optimum(kind, n, d, weighted):
     else:  # with no scale left, the objective is a multiple of the absolute loss
         least = 4 * 1.35 * least_quantile_loss(X, y, 0.5, w)
         assert huber_objective(residuals, 0.0, weights=w) == pytest.approx(least, 1e-9, 1e-9)
+
+
+@pytest.mark.parametrize("kind", ["normal", "cauchy", "leverage", "rare levels"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_fit_to_many_columns_meets_the_conditions_for_an_optimum(kind, weighted):
+    test_the_fit_meets_the_conditions_for_an_optimum(kind, 600, 160, weighted)
+
+
+def test_hardly_more_rows_than_columns_take_few_steps_to_the_median_fit():
+    X, y = awkward("normal", 110, 100, seed=0)
+    design = Whitened.of(Problem.of(UnevenRows(X, y), True))
+    fit = huber(design, Huber(), 0.0, 1e-13, 25)
+    residuals = y - X @ design.slopes @ fit.theta - design.intercept(fit.theta)
+    assert fit.converged
+    assert fit.scale == 0
+    assert np.abs(residuals).sum() / 2 == pytest.approx(least_quantile_loss(X, y, 0.5), 1e-9)

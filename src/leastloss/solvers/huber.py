@@ -3,7 +3,12 @@
 The objective is convex in the coefficients and σ together. While no row crosses the threshold it
 is (quadratic in θ) / σ + (linear in θ and σ), whose least value has a closed form. That is the
 Newton step here, so the last step, which finds the same outliers as the one before, is exact.
+
+With many columns a Hessian costs dozens of gradients, so L-BFGS goes nearly all the way first.
+Where σ falls to 0 the loss is absolute and both are slow, so the median fit is tried instead.
 """
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,47 +16,118 @@ from leastloss.arrays import Floats
 from leastloss.kernels.huber_loss import huber_loss
 from leastloss.rows.base import Block, add_each
 from leastloss.solvers.factor import factor_scatter
-from leastloss.solvers.losses import Huber
-from leastloss.solvers.newton import Local, minimise
+from leastloss.solvers.losses import Huber, Quantile
+from leastloss.solvers.newton import Local, Minimum, minimise
+from leastloss.solvers.quantile import quantile
+from leastloss.solvers.quasi_newton import Descent, descend
 from leastloss.solvers.robust import START_ROWS, RobustFit, Start, typical_size
-from leastloss.solvers.whitened import Whitened
+from leastloss.solvers.whitened import Whitened, times_weights
+
+_MANY = 150  # coordinates
+_USUAL_STEPS, _STEPS_FROM_MEDIAN = 15, 5
+_COLLAPSED = 0.03  # of the first scale
+_NEAR = 5e-15  # a gap from which one Newton step will usually do
+_SLIGHT = 1e-6  # damping for a start that is thought to be that near
 
 
 def huber(design: Whitened, loss: Huber, penalty: float, tol: float, max_iter: int) -> RobustFit:
     """The scale is 0 when so many rows lie on one plane that all the others are outliers."""
-    start, weight = Start.of(design), design.basis.moments.weight
-    penalised = np.sqrt(penalty) * design.slopes[: None if penalty else 0]
-    ridge = penalised.T @ penalised
-    # In the same units as θ, so that the two are compared on equal terms.
-    root_weight = np.sqrt(weight)
+    start, n_iter = Start.of(design), 0
+    ridge = penalty * design.slopes.T @ design.slopes if penalty else 0.0
+    objective = _Objective(design, loss, ridge, start.exact)
 
-    def describe(point: Floats, damping: float) -> Local:
-        theta, scale = point[:-1], point[-1] / root_weight
-        products, (value, inside, beyond) = _sums(design, theta, loss.epsilon * scale, damping)
-        hessian, pull, push = products[:, :-2], products[:, -2], loss.epsilon * products[:, -1]
-        push, room = push - ridge @ theta, weight - loss.epsilon**2 * beyond
+    def newton(point: Floats, most: int, damping: float = 1e-2) -> Minimum:
+        nonlocal n_iter
+        found = minimise(objective.describe, point, tol, min(most, max_iter - n_iter), damping)
+        n_iter += found.n_iter
+        return found
 
-        factor = factor_scatter(hessian + scale * ridge, np.zeros(design.size))
+    residuals = design.glimpse(lambda block: design.residuals(block, start.theta), START_ROWS)
+    first = objective.point(start.theta, max(typical_size(residuals), 1e-3 * start.spread))
+    if design.size < _MANY:
+        found = newton(first, _USUAL_STEPS)
+    elif (found := _approach(objective, first)).converged:
+        found = newton(found.point, _USUAL_STEPS, _SLIGHT)
+    if not (found.converged or penalty) and n_iter < max_iter:
+        median = quantile(design, Quantile(0.5), 0.0, start).theta
+        tried = newton(objective.point(median, 5e3 * start.exact), _STEPS_FROM_MEDIAN, _SLIGHT)
+        found = tried if tried.converged else found
+    if not found.converged:
+        found = newton(found.point, max_iter)
+    theta, scale = objective.parts(found.point)
+    scale = scale if scale > start.exact else 0.0
+    return RobustFit(theta, scale, start.exact, n_iter, found.gap, found.converged)
+
+
+@dataclass(frozen=True)
+class _Objective:
+    """Of a point: θ and then σ·√Σw, which is in the units of θ, so that the two can be compared."""
+
+    design: Whitened
+    loss: Huber
+    ridge: Floats | float  # the penalty is θ'·ridge·θ
+    exact: float
+
+    @property
+    def weight(self) -> float:
+        return self.design.basis.moments.weight
+
+    def point(self, theta: Floats, scale: float) -> Floats:
+        return np.concatenate([theta, [scale * self.weight**0.5]])
+
+    def parts(self, point: Floats) -> tuple[Floats, float]:
+        return point[:-1], float(point[-1] / self.weight**0.5)
+
+    def describe(self, point: Floats, damping: float) -> Local:
+        (theta, scale), weight, epsilon = self.parts(point), self.weight, self.loss.epsilon
+        products, (value, inside, beyond) = _sums(self.design, theta, epsilon * scale, damping)
+        hessian, pull, held_back = products[:, :-2], products[:, -2], np.dot(self.ridge, theta)
+        push, room = epsilon * products[:, -1] - held_back, weight - epsilon**2 * beyond
+
+        factor = factor_scatter(hessian + scale * self.ridge, np.zeros(len(theta)))
         to_inliers, to_outliers = factor.solve(pull), factor.solve(push)
         unexplained, room_left = max(inside - pull @ to_inliers, 0), room - push @ to_outliers
         best_scale = np.sqrt(unexplained / room_left) if room_left > 0 else np.inf
         new_scale = min(max(best_scale, scale / 100), 3 * scale)
         return Local(
-            value=weight * scale + value / scale + theta @ ridge @ theta,
-            gradient=np.append(
-                -2 * (pull / scale + push), (room - inside / scale**2) / root_weight
-            ),
-            step=np.append(to_inliers + new_scale * to_outliers, (new_scale - scale) * root_weight),
+            value=weight * scale + value / scale + theta @ held_back,
+            gradient=self.point(-2 * (pull / scale + push), (room - inside / scale**2) / weight),
+            step=self.point(to_inliers + new_scale * to_outliers, new_scale - scale),
             unit=weight * scale,
-            settled=max(scale, new_scale) <= start.exact,
+            settled=max(scale, new_scale) <= self.exact,
         )
 
-    residuals = design.glimpse(lambda block: design.residuals(block, start.theta), START_ROWS)
-    first_scale = max(typical_size(residuals), 1e-3 * start.spread)
-    found = minimise(describe, np.append(start.theta, first_scale * root_weight), tol, max_iter)
-    scale = float(found.point[-1] / root_weight)
-    scale = scale if scale > start.exact else 0.0
-    return RobustFit(found.point[:-1], scale, start.exact, found.n_iter, found.gap, found.converged)
+    def first_order(self, point: Floats, _renew: bool) -> tuple[float, Floats, None]:
+        (theta, scale), weight, design = self.parts(point), self.weight, self.design
+        if not scale > 0:
+            return np.inf, np.zeros_like(point), None
+        loss, held_back = replace(self.loss, scale=scale), np.dot(self.ridge, theta)
+
+        def of_piece(piece: Block) -> tuple[Floats, Floats, Floats]:
+            residuals = design.residuals(piece, theta)
+            clipped = loss.clipped(residuals)
+            forces = times_weights(piece, clipped)
+            return design.sums(piece, clipped), forces @ residuals, forces @ clipped
+
+        pull, work, squares = design.reduce(of_piece, add_each)
+        value = weight * scale + (2 * work - squares) / scale + theta @ held_back
+        gradient = self.point(2 * (held_back - pull / scale), 1 - squares / scale**2 / weight)
+        return value, gradient, None
+
+
+def _approach(objective: _Objective, first: Floats) -> Minimum:
+    """By L-BFGS, which gives up if the scale collapses."""
+    (theta, scale), least = objective.parts(first), _COLLAPSED * first[-1]
+
+    def is_done(here: Descent) -> bool:
+        unit = objective.weight * objective.parts(here.point)[1]
+        return bool(here.gap * here.value <= _NEAR * unit or here.point[-1] < least)
+
+    curvature = np.full(len(first), 1 / scale)
+    if np.ndim(objective.ridge):
+        curvature[:-1] += 2 * np.diagonal(objective.ridge)
+    end = descend(objective.first_order, first, is_done, len(theta) // 2, np.inf, curvature)
+    return Minimum(end.point, end.n_iter, end.gap, end.converged and end.point[-1] >= least)
 
 
 def _sums(

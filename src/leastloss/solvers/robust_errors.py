@@ -18,7 +18,7 @@ from leastloss.solvers.factor import factor_scatter
 from leastloss.solvers.linear import with_diagonal
 from leastloss.solvers.losses import Huber, Quantile
 from leastloss.solvers.robust import EPSILON, RobustFit
-from leastloss.solvers.whitened import Whitened, times_weights
+from leastloss.solvers.whitened import Whitened, times, times_weights
 
 _BANDWIDTH_ROWS = 50_000
 
@@ -55,10 +55,10 @@ def covariance(
     root = factor_scatter(with_diagonal(hessian, slight), np.zeros(k)).whitener
     bread = root @ root.T
     # Rows that the fit passes through say nothing about the errors' size or density.
-    pulled = basis.terms @ bread
-    blind = ((slight * pulled + np.dot(pulled, of_exact_rows)) * pulled).sum(axis=1)
+    pulled = times(basis.terms, bread)
+    blind = ((slight * pulled + times(pulled, of_exact_rows)) * pulled).sum(axis=1)
     unmeasured = blind > 0.9 * (pulled * basis.terms).sum(axis=1)
-    return replace(found, meat=np.dot(bread, found.meat) @ bread, unmeasured=unmeasured)
+    return replace(found, meat=times(times(bread, found.meat), bread), unmeasured=unmeasured)
 
 
 def _of_quantile(design: Whitened, q: float, theta: Floats, exact: float) -> Sums:
@@ -108,7 +108,7 @@ def _of_huber(design: Whitened, loss: Huber, theta: Floats, exact: float) -> Sum
 
 
 def _among(which: Mask, design: Whitened, block: Block, weights: Floats) -> Floats | float:
-    return design.products(block.select(which), weights[which]) if which.any() else 0.0
+    return design.products(block, weights * which) if which.any() else 0.0
 
 
 def _summed(design: Whitened, function: Callable[[Block], Any]) -> list[Any]:

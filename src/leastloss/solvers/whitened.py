@@ -32,6 +32,7 @@ from leastloss.solvers.linear import Problem
 from leastloss.solvers.minimum_norm import centred_and_scaled, wide_svd
 from leastloss.solvers.normal_equation import cholesky
 from leastloss.solvers.qr import triangular_root
+from leastloss.solvers.strips import LARGE, product
 
 T = TypeVar("T")
 
@@ -130,6 +131,8 @@ class Whitened:
         return np.add(Z, self.lift[-1], out=Z)
 
     def residuals(self, block: Block, theta: Floats) -> Floats:
+        if self.is_rewritten:
+            return block.y[:, 0] - block.X @ theta
         line = self.lift @ theta
         fitted = dot(block.X, self.origin, line[:-1])
         fitted += line[-1]
@@ -142,6 +145,8 @@ class Whitened:
     def sums(self, block: Block, values: Floats) -> Floats:
         """Z'W·values."""
         values = times_weights(block, values)
+        if self.is_rewritten:
+            return values @ block.X
         return np.append(column_sums(block.X, values, self.origin)[0], values.sum()) @ self.lift
 
     def sides(
@@ -161,8 +166,8 @@ class Whitened:
         d, lift = len(self.origin), self.lift
         if self.is_rewritten:
             return products[:d, :-1]
-        half = lift[:-1].T @ products[:d] + lift[-1, :, None] * products[-1]
-        ZZ = half[:, :d] @ lift[:-1] + half[:, -1:] * lift[-1]
+        half = times(lift[:-1].T, products[:d]) + lift[-1, :, None] * products[-1]
+        ZZ = times(half[:, :d], lift[:-1]) + half[:, -1:] * lift[-1]
         return np.concatenate([ZZ, half[:, d:-1]], axis=1)
 
     def reduce(self, function: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
@@ -173,6 +178,11 @@ class Whitened:
         """A value for about this many evenly spaced rows, or for all where they are fewer."""
         spaced = slice(None, None, 1 + self.basis.moments.count // most)
         return np.concatenate(self.rows.reduce(lambda b: [function(b.counted().select(spaced))]))
+
+
+def times(A: Floats, B: Floats | float) -> Floats:
+    """A @ B, on all the threads if it is large. A number stands for that times the identity."""
+    return product(A, B) if isinstance(B, np.ndarray) and len(A) >= LARGE else np.dot(A, B)
 
 
 def times_weights(block: Block, values: Floats) -> Floats:
