@@ -3,7 +3,9 @@
 from types import SimpleNamespace
 
 import numpy as np
+from scipy import sparse
 from scipy.special import logsumexp
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from benchmarks.case import Case, Contest, Peer
 from benchmarks.data import public
@@ -12,6 +14,11 @@ from leastloss import LinearSVC, LogisticRegression
 
 def scores(model, X):
     return X @ np.atleast_2d(model.coef_).T + model.intercept_
+
+
+def contest(model, X, y, peers, objective):
+    size = X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes
+    return Contest(lambda: model.fit(X, y), peers, objective, input_bytes=size)
 
 
 def logistic(X, y, C=np.inf, solvers=("lbfgs", "newton-cholesky"), once=False):
@@ -29,9 +36,7 @@ def logistic(X, y, C=np.inf, solvers=("lbfgs", "newton-cholesky"), once=False):
 
     peers = [peer(f"scikit-learn {solver}", "sklearn.linear_model", solver) for solver in solvers]
     peers.append(peer("scikit-learn-intelex", "sklearnex.linear_model", "lbfgs"))
-    return Contest(
-        lambda: LogisticRegression(C=C).fit(X, y), peers, objective, input_bytes=X.nbytes
-    )
+    return contest(LogisticRegression(C=C), X, y, peers, objective)
 
 
 def svm(X, y, loss, once=True):
@@ -49,9 +54,9 @@ def svm(X, y, loss, once=True):
     peers = [
         Peer("liblinear", "sklearn.svm", lambda m: m.LinearSVC(loss=loss).fit(X, y), once=once)
     ]
-    if loss == "hinge" and len(positives) == 1:
+    if loss == "hinge" and len(positives) == 1 and not sparse.issparse(X):
         peers.append(Peer("ReHLine", "rehline", rehline, once=once, answer=as_model))
-    return Contest(lambda: LinearSVC(loss=loss).fit(X, y), peers, objective, input_bytes=X.nbytes)
+    return contest(LinearSVC(loss=loss), X, y, peers, objective)
 
 
 def as_model(beta):
@@ -66,6 +71,25 @@ def simulated(n, d, n_classes=2):
     return X, (utility + random.gumbel(size=utility.shape)).argmax(axis=1)
 
 
+def scattered(n, d, density):
+    """Uniform numbers at random places."""
+    random = np.random.default_rng(0)
+    X = sparse.csr_matrix(sparse.random(n, d, density, rng=random))
+    z = X @ random.standard_normal(d)
+    return X, (2 * (z - z.mean()) / z.std() + random.logistic(size=n) > 0).astype(int)
+
+
+def documents(n, d, n_classes, length=100):
+    """TF-IDF of words that follow Zipf's law. One in ten of the rarer ones leans to the class."""
+    random = np.random.default_rng(0)
+    y, words = random.integers(0, n_classes, n), (d ** random.random((n, length))).astype(int) - 1
+    leans = (random.random(words.shape) < 0.1) & (words > 50)
+    words = np.where(leans, (words - words % n_classes + y[:, None]) % d, words)
+    places = np.repeat(np.arange(n), length), words.ravel()
+    counts = sparse.csr_matrix((np.ones(words.size), places), (n, d))
+    return TfidfTransformer().fit_transform(counts), y
+
+
 def real(name):
     """Standardised, unless the columns share a unit, as the peers need to converge."""
     table = public(f"classify/{name}.parquet")
@@ -74,12 +98,16 @@ def real(name):
     return X, np.unique(table["label"], return_inverse=True)[1]
 
 
-def on_real(name, size, solvers=("lbfgs", "newton-cholesky")):
+def all_three(name, size, data, solvers=("lbfgs",), once=False):
     return [
-        Case(f"Logistic, C=1, {name}", size, lambda: logistic(*real(name), 1, solvers, True)),
-        Case(f"Linear SVM, hinge, {name}", size, lambda: svm(*real(name), "hinge")),
-        Case(f"Linear SVM, squared, {name}", size, lambda: svm(*real(name), "squared_hinge")),
+        Case(f"Logistic, C=1{name}", size, lambda: logistic(*data(), 1, solvers, once)),
+        Case(f"Linear SVM, hinge{name}", size, lambda: svm(*data(), "hinge", once)),
+        Case(f"Linear SVM, squared{name}", size, lambda: svm(*data(), "squared_hinge", once)),
     ]
+
+
+def on_real(name, size, solvers=("lbfgs", "newton-cholesky")):
+    return all_three(f", {name}", size, lambda: real(name), solvers, once=True)
 
 
 CASES = [
@@ -106,4 +134,13 @@ CASES = [
     *on_real("magic", "19k x 10"),
     *on_real("spambase", "4,601 x 57"),
     *on_real("mnist5k", "5,000 x 784", solvers=["lbfgs"]),
+    *all_three("", "100 x 3", lambda: simulated(100, 3)),
+    *all_three(", 5 classes", "1,000 x 10", lambda: simulated(1_000, 10, 5)),
+    *all_three("", "200 x 2,000", lambda: simulated(200, 2_000)),
+    *all_three("", "500 x 500", lambda: simulated(500, 500)),
+    Case(
+        "Logistic, C=1", "3,000 x 2,000", lambda: logistic(*simulated(3_000, 2_000), 1, ["lbfgs"])
+    ),
+    *all_three(", sparse, 5% filled", "5,000 x 500", lambda: scattered(5_000, 500, 0.05)),
+    *all_three(", sparse text, 5 classes", "5,000 x 30,000", lambda: documents(5_000, 30_000, 5)),
 ]

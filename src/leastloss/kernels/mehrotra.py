@@ -74,9 +74,9 @@ def advance(
             _factorise(root, ridge)
 
         # Predict how far the gap could fall, aim for a μ to suit, and correct for the path's bend.
-        mu = primal = dual = 0.0
+        mu = trust = primal = dual = 0.0
         for _ in range(2):
-            _aim(table, m, costs, mu, math.sqrt(primal * dual))
+            _aim(table, m, costs, mu, trust)
             _newton_step(Z, table[_FORCE], ridge, theta, root, move)
             dot_rows(Z, 0, m, origin, move, table[_FITTED])
             primal, dual = _complete(table, m, costs[2])
@@ -84,6 +84,7 @@ def advance(
                 primal = dual = min(primal, dual)
             fall = min(_gap(table, primal, dual) / gap, 1.0)
             mu = fall * fall * fall * gap / 2
+            trust = 1.0 if costs[2] else math.sqrt(primal * dual)
 
         for j in range(k):
             theta[j] += primal * move[j]

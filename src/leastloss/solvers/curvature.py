@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from leastloss.arrays import Floats
@@ -22,7 +23,13 @@ def inverse(curvature: Floats, ridge: Floats | float = 0.0) -> Callable[[Floats]
         diagonal = _positive(curvature.ravel() + ridge)
         return lambda vector: (vector.reshape(-1, k or 1) / diagonal).ravel()
     lower = cholesky(curvature, ridge).T
-    return lambda vector: dpotrs(lower, vector.reshape(-1, k).T, lower=True)[0].T.ravel()
+
+    def solve(vector: Floats) -> Floats:
+        if len(vector) == k:  # LAPACK would treat it as a matrix, at a third of the speed
+            return dtrsv(lower, dtrsv(lower, vector, lower=True), lower=True, trans=1)
+        return dpotrs(lower, vector.reshape(-1, k).T, lower=True)[0].T.ravel()
+
+    return solve
 
 
 def cholesky(hessian: Floats, ridge: Floats | float = 0.0) -> Floats:

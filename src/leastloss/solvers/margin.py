@@ -16,8 +16,8 @@ CLEARANCE = 1 + 1e-11
 """θ is stretched by this. Under a slight penalty, a rounding's shortfall would cost far more."""
 
 _EXACT = 1e-10
-_PLAIN = Costs(1, 0), np.array([1.5, 0.5, 0.5, 0.5])  # and a start for u, v, b and a
-_SQUARED = Costs(0, 0, 2), np.array([1.5, 0.5, 0, 3])
+_PLAIN = Costs(1, 0), np.array([2, 1, 0.5, 0.5])  # and a start for u, v, b and a
+_SQUARED = Costs(0, 0, 2), np.array([0.5, 1, 0, 1])
 _STOPS = 1e-12, 1e-15  # on the path, where the true gap is looked at
 
 

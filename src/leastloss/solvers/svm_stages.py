@@ -45,8 +45,9 @@ def _squared(svm: Svm, theta: Floats, _is_warm: bool, tol: float, max_iter: int)
 
 
 def _narrowing(svm: Svm, theta: Floats, is_warm: bool, tol: float, max_iter: int) -> Stages:
-    n_bent, previous = svm.design.moments.count, None
-    few = max(2 * svm.design.size, 500, n_bent // 200)
+    n, k = svm.design.moments.count, svm.design.size
+    n_bent, previous, few = n, None, max(2 * k, 500)
+    per_pass = n * k / (k * k / 2 + 40 * k + 700)  # rows that are solved exactly in a pass's time
     if n_bent <= 2 * few:
         yield svm.finish(theta, n_bent, tol), 1
     for stage in count(is_warm):
@@ -57,7 +58,7 @@ def _narrowing(svm: Svm, theta: Floats, is_warm: bool, tol: float, max_iter: int
         # Where ties keep many rows on the margin, a narrower corner would not thin them out.
         is_tied, n_bent = width < 0.1 and rounded.n_bent > n_bent / 2, rounded.n_bent
         bounds, max_iter = Bounds(found.best), max_iter - found.n_iter
-        if is_tied or n_bent <= few:
+        if is_tied or n_bent <= max(few, min(found.n_iter * per_pass, n / 12)):
             bounds = svm.finish(found.best, n_bent, tol)
         if bounds.gap > tol and (width < 1e-3 or max_iter <= 0):
             bounds &= rounded.bounds(found)
