@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import sklearn
+from scipy.sparse import random_array
 
 from benchmarks.case import Case, Contest, Peer
 from benchmarks.data import public, regression
@@ -26,7 +27,7 @@ def both(module, run):
 def objective(X, y, weights=None, alpha=0.0):
     def score(model):
         coef = np.asarray(model.coef_, np.float64)
-        residuals = y - np.asarray(X) @ coef - model.intercept_
+        residuals = y - X @ coef - model.intercept_
         return np.average(residuals**2, weights=weights) + alpha * (coef @ coef) / len(y)
 
     return score
@@ -109,6 +110,19 @@ def ridge(X, y, alpha=10.0):
     )
 
 
+def sparse(n, d, density):
+    X, random = random_array((n, d), density=density, format="csr", rng=0), np.random.default_rng(0)
+    return X, X @ random.standard_normal(d) + random.standard_normal(n)
+
+
+def sparse_fit(name, n, d, density, alpha=0.0):
+    """The peer iterates, and stops at its default tolerance."""
+    X, y = sparse(n, d, density)
+    ours = {"Ridge": Ridge, "LinearRegression": LinearRegression}[name]
+    peer = Peer("scikit-learn", "sklearn.linear_model", lambda m: getattr(m, name)().fit(X, y))
+    return Contest(lambda: ours().fit(X, y), [peer], objective(X, y, alpha=alpha))
+
+
 def ridge_by_leave_one_out(n, d):
     """Both try the same penalties, and are scored on new rows."""
     X_all, y_all = regression(2 * n, d)
@@ -136,31 +150,45 @@ def scale(X, _):
     )
 
 
-def predict(n, d):
-    X, y = regression(max(n, 1000), d)
-    rows, models = X[:n], {}
+def scaled(X):
+    """The scalers are fitted beforehand."""
+    from sklearn.preprocessing import StandardScaler
+
+    ours, theirs = Scaler().fit(X), StandardScaler().fit(X)
+    peer = Peer("scikit-learn", "sklearn", lambda _: theirs.transform(X))
+    return Contest(lambda: ours.transform(X), [peer])
+
+
+def predict(n, d, dtype=np.float64, form=np.asarray):
+    X, y = regression(max(n, 1000), d, dtype)
+    rows, models = form(X[:n]), {}
 
     def predicted(kind):
         if kind not in models:  # fitted while warming up
-            models[kind] = kind().fit(X, y)
+            models[kind] = kind().fit(form(X), y)
         return models[kind].predict(rows)
 
     return Contest(
         lambda: predicted(LinearRegression),
         both("linear_model", lambda m: predicted(m.LinearRegression)),
         lambda fitted: np.mean((y[:n] - fitted) ** 2),
-        input_bytes=rows.nbytes,
+        input_bytes=X[:n].nbytes,
     )
 
 
-FIT, M = "Least squares", 1_000_000
+def named(X):
+    return pd.DataFrame(X).add_prefix("x")
+
+
+FIT, M, SINGLE = "Least squares", 1_000_000, np.float32
+CHOSEN, THIN = "Ridge, alpha by leave-one-out", "sparse, 0.5% filled"
 CASES = [
     Case(FIT, "1M x 50", lambda: with_statsmodels(*regression(M, 50)), target=2),
     Case(FIT, "2M x 10", lambda: fit(*regression(2 * M, 10)), target=2),
     Case(FIT, "1,000 x 10", lambda: fit(*regression(1000, 10)), target=1),
     Case(FIT, "300k x 37", lambda: fit(*regression(300_000, 37))),
     Case(FIT, "20k x 500", lambda: fit(*regression(20_000, 500))),
-    Case(f"{FIT}, float32", "500k x 30", lambda: fit(*regression(500_000, 30, np.float32))),
+    Case(f"{FIT}, float32", "500k x 30", lambda: fit(*regression(500_000, 30, SINGLE))),
     Case(
         f"{FIT}, Fortran order",
         "500k x 20",
@@ -175,7 +203,44 @@ CASES = [
     Case(f"{FIT}, HC3 errors", "200k x 20", lambda: hc3(*regression(200_000, 20))),
     Case(f"{FIT}, predict", "1M x 20", lambda: predict(M, 20)),
     Case(f"{FIT}, predict", "one row of 10", lambda: predict(1, 10), target=1),
+    Case(f"{FIT}, predict", "100k x 20", lambda: predict(100_000, 20)),
+    Case(f"{FIT}, predict, float32", "5,000 x 784", lambda: predict(5_000, 784, SINGLE)),
+    Case(f"{FIT}, predict, pandas", "100k x 20", lambda: predict(100_000, 20, form=named)),
+    Case(f"{FIT}, predict, Polars", "100k x 20", lambda: predict(100_000, 20, form=pl.DataFrame)),
+    Case(f"{FIT}, predict, Polars", "200 x 500", lambda: predict(200, 500, form=pl.DataFrame)),
+    Case(
+        f"{FIT}, {THIN}",
+        "5,000 x 2,000",
+        lambda: sparse_fit("LinearRegression", 5_000, 2_000, 0.005),
+    ),
+    Case(
+        f"{FIT}, sparse, 3% filled",
+        "200k x 300",
+        lambda: sparse_fit("LinearRegression", 200_000, 300, 0.03),
+    ),
     Case("Ridge", "500k x 50", lambda: ridge(*regression(500_000, 50))),
-    Case("Ridge, alpha by leave-one-out", "50k x 30", lambda: ridge_by_leave_one_out(50_000, 30)),
+    Case("Ridge", "10M x 2", lambda: ridge(*regression(10 * M, 2))),
+    Case("Ridge", "3,000 x 2,000", lambda: ridge(*regression(3_000, 2_000))),
+    Case("Ridge", "1,000 x 1,000", lambda: ridge(*regression(1_000, 1_000))),
+    Case("Ridge, float32", "200 x 2,000", lambda: ridge(*regression(200, 2_000, SINGLE))),
+    Case(f"Ridge, {THIN}", "5,000 x 2,000", lambda: sparse_fit("Ridge", 5_000, 2_000, 0.005, 1)),
+    Case(
+        "Ridge, sparse, 5% filled",
+        "5,000 x 2,000",
+        lambda: sparse_fit("Ridge", 5_000, 2_000, 0.05, 1),
+    ),
+    Case(
+        "Ridge, sparse, 0.05% filled",
+        "50k x 50k",
+        lambda: sparse_fit("Ridge", 50_000, 50_000, 5e-4, 1),
+    ),
+    Case(CHOSEN, "50k x 30", lambda: ridge_by_leave_one_out(50_000, 30)),
+    Case(CHOSEN, "500k x 1", lambda: ridge_by_leave_one_out(500_000, 1)),
+    Case(CHOSEN, "1,000 x 1,000", lambda: ridge_by_leave_one_out(1_000, 1_000)),
     Case("Scaler, fit and transform", "1M x 20", lambda: scale(*regression(M, 20))),
+    Case("Scaler, transform", "2M x 3", lambda: scaled(regression(2 * M, 3)[0])),
+    Case("Scaler, transform", "3,000 x 2,000", lambda: scaled(regression(3_000, 2_000)[0])),
+    Case(
+        "Scaler, transform, pandas", "100k x 20", lambda: scaled(named(regression(100_000, 20)[0]))
+    ),
 ]

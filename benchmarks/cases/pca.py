@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import sklearn
+from scipy.sparse import csr_array
 
 from benchmarks.case import Case, Contest, Peer
 from benchmarks.data import public
@@ -54,9 +55,37 @@ def fit(X, wanted, solvers=("covariance_eigh",)):
     return Contest(lambda: PCA(wanted).fit(X), peers, variance_left(X), input_bytes=X.nbytes)
 
 
-def transform(n, d, count):
-    X = factors(max(n, 1000), d)
-    rows, models = X[:n], {}
+def word_counts(n, d, length):
+    """Texts whose words follow Zipf's law."""
+    shares = 1 / np.arange(1, d + 1)
+    words = np.random.default_rng(0).choice(d, n * length, p=shares / shares.sum())
+    cells = np.repeat(np.arange(n, dtype=np.int32), length), words.astype(np.int32)
+    return csr_array((np.ones(n * length), cells), (n, d))
+
+
+def sparse_fit(X, count):
+    def run(module):
+        return module.PCA(count, random_state=0).fit(X)
+
+    return Contest(
+        lambda: PCA(count).fit(X),
+        [Peer("scikit-learn (arpack)", "sklearn.decomposition", run)],
+        lambda model: 1 - model.explained_variance_ratio_.sum(),
+    )
+
+
+def inverse(X, count):
+    from sklearn import decomposition
+
+    ours, theirs = PCA(count).fit(X), decomposition.PCA(count).fit(X)
+    scores = ours.transform(X)
+    peer = Peer("scikit-learn", "sklearn", lambda _: theirs.inverse_transform(scores))
+    return Contest(lambda: ours.inverse_transform(scores), [peer])
+
+
+def transform(n, d, count, dtype=np.float64, order="C"):
+    X = factors(max(n, 1000), d, dtype)
+    rows, models = np.asarray(X[:n], order=order), {}
 
     def scores(kind):
         if kind not in models:  # fitted while warming up
@@ -91,6 +120,24 @@ CASES = [
         "PCA, 95% of the variance, wide",
         "300 x 5,000",
         lambda: fit(factors(300, 5000), 0.95, ["full"]),
+    ),
+    Case("PCA, 1 component", "500k x 1", lambda: fit(factors(500_000, 1), 1)),
+    Case(
+        f"{FIVE}, word counts", "50k x 5,000", lambda: sparse_fit(word_counts(50_000, 5_000, 30), 5)
+    ),
+    Case(
+        f"{FIVE}, word counts",
+        "2,000 x 20,000",
+        lambda: sparse_fit(word_counts(2_000, 20_000, 80), 5),
+    ),
+    Case(
+        "PCA, inverse of 2, float32", "100k x 20", lambda: inverse(factors(100_000, 20, SINGLE), 2)
+    ),
+    Case("PCA, transform to 5, float32", "10k x 30", lambda: transform(10_000, 30, 5, SINGLE)),
+    Case(
+        "PCA, transform to 5, Fortran order",
+        "100k x 20",
+        lambda: transform(100_000, 20, 5, order="F"),
     ),
     Case("PCA, transform to 5", "1M x 50", lambda: transform(M, 50, 5)),
     Case("PCA, transform to 5", "one row of 10", lambda: transform(1, 10, 5), target=1),

@@ -25,16 +25,17 @@ def test_slabs_add_up_to_the_gram_matrix(order, dtype, error, width):
     assert_array_equal(found, found.T)
 
 
-@pytest.mark.parametrize("size", [1, 129, 384, 403])
+@pytest.mark.parametrize("size", [1, 129, 403, 801])
 def test_the_factor_and_its_inverse_are_numpys(size):
-    R = cholesky_factor(S[:size, :size])
-    assert_allclose(R, expected := np.linalg.cholesky(S[:size, :size]).T, atol=1e-12)
+    S = A[:size] @ A[:size].T + 400 * np.eye(size)
+    R = cholesky_factor(S)
+    assert_allclose(R, expected := np.linalg.cholesky(S).T, atol=1e-12)
     assert_allclose(inverted(R), np.linalg.inv(expected), atol=1e-14)
 
 
-@pytest.mark.parametrize("row", [0, 402])
+@pytest.mark.parametrize("row", [0, 800])
 def test_a_matrix_that_is_not_positive_definite_has_no_factor(row):
-    assert not cholesky_factor(S - 1e4 * np.diag(np.arange(403) == row)).any()
+    assert not cholesky_factor(np.diag(np.where(np.arange(801) == row, -1.0, 1.0))).any()
 
 
 @pytest.mark.parametrize("unit", [1, 1e-250, 1e250])

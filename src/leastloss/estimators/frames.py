@@ -10,10 +10,10 @@ from leastloss.estimators.checks import is_plain
 from leastloss.rows.memory import Matrix, SeparateColumns
 
 _LARGE = 1 << 20  # numbers: below this, one copy is quicker than fetching each column
-_FEW = 1 << 14
+_FEW = 1 << 14  # and below this, quicker than looking at the first row
 
 
-def plain_frame(X: Any) -> tuple[Matrix, list[str] | None] | None:
+def plain_frame(X: Any) -> tuple[Matrix, list[str]] | None:
     """The numbers and any names of a pandas or Polars frame in which there is nothing to refuse.
 
     These two are asked directly, since the general checks take longer than a small fit.
@@ -23,12 +23,13 @@ def plain_frame(X: Any) -> tuple[Matrix, list[str] | None] | None:
     if nw.dependencies.is_pandas_dataframe(X):
         names, is_plain_so_far = X.columns.tolist(), X.columns.is_unique
     elif nw.dependencies.is_polars_dataframe(X):
-        names, is_plain_so_far = X.columns, all(kind.is_numeric() for kind in X.dtypes)
+        one_of_each = {type(dtype): dtype for dtype in X.dtypes}.values()
+        names, is_plain_so_far = X.columns, all(dtype.is_numeric() for dtype in one_of_each)
     else:
         return None
     kinds = set(map(type, names))
     if is_plain_so_far and kinds in ({str}, {int}) and (found := numbers_of(X)) is not None:
-        return found, names if kinds == {str} else None
+        return found, names if kinds == {str} else []
     return None
 
 

@@ -103,23 +103,17 @@ def matrix(estimator: Any, X: Any, *, fitting: bool) -> Matrix:
         _forget_fit(estimator)
     else:
         require_fitted(estimator)
-    fitted = getattr(estimator, "feature_names_in_", None)
-    fitted = None if fitted is None else np.asarray(fitted).tolist()
+    fitted = [] if fitting else np.asarray(getattr(estimator, "feature_names_in_", [])).tolist()
     if plain := _plain(X):
         numbers, names = plain
         width = numbers.shape[1]
         if fitting:
-            estimator.n_features_in_ = width
-            vars(estimator).pop("feature_names_in_", None)
-            if names:
-                estimator.feature_names_in_ = np.array(names, object)
+            _record_columns(estimator, names, width)
         if fitting or (names == fitted and getattr(estimator, "n_features_in_", width) == width):
             return numbers
     with as_input_error():
         if nw.dependencies.is_into_dataframe(X):
-            frame = frames.in_order(
-                nw.from_native(X, eager_only=True), [] if fitting else fitted or []
-            )
+            frame = frames.in_order(nw.from_native(X, eager_only=True), fitted)
             validate_data(estimator, frame.to_native(), reset=fitting, skip_check_array=True)
             frames.refuse_dates(frame)
             found = frames.numbers_of(frame)
@@ -221,12 +215,19 @@ def _untargeted(rows: Rows) -> Rows:
     return rows.view(lambda block: replace(block, y=np.empty((len(block), 0))), n_targets=0)
 
 
-def _plain(X: Any) -> tuple[Matrix, list[str] | None] | None:
+def _plain(X: Any) -> tuple[Matrix, list[str]] | None:
     """X and its names, if it needs none of scikit-learn's checks."""
     if issparse(X):
         is_usable = X.format == "csr" and X.ndim == 2 and X.dtype.kind in "fiub" and all(X.shape)
-        return (X, None) if is_usable else None
-    return (X, None) if is_plain(X, 2) else frames.plain_frame(X)
+        return (X, []) if is_usable else None
+    return (X, []) if is_plain(X, 2) else frames.plain_frame(X)
+
+
+def _record_columns(estimator: Any, names: list[str], width: int) -> None:
+    estimator.n_features_in_ = width
+    vars(estimator).pop("feature_names_in_", None)
+    if names:
+        estimator.feature_names_in_ = np.array(names, object)
 
 
 def _forget_fit(estimator: Any) -> None:

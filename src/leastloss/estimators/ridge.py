@@ -10,8 +10,9 @@ from leastloss.errors import InputError
 from leastloss.estimators import inputs
 from leastloss.estimators.linear import LeastSquaresModel
 from leastloss.estimators.parameters import require_number
+from leastloss.rows.base import Rows
 from leastloss.rows.threads import serial_blas
-from leastloss.solvers.conjugate_gradients import conjugate_gradients
+from leastloss.solvers.conjugate_gradients import Iterated, conjugate_gradients
 from leastloss.solvers.leave_one_out import leave_one_out
 from leastloss.solvers.linear import Problem
 
@@ -58,18 +59,15 @@ class Ridge(LeastSquaresModel):
         """Fit one target or several."""
         descent = self._check_solver()
         rows, single = inputs.regression_rows(self, X, y, sample_weight)
-        has_intercept, alphas = bool(self.fit_intercept), self._given_alphas(rows.n_targets)
+        alphas = self._given_alphas(rows.n_targets)
         self.alphas_: Floats | None = None
         self.cv_errors_: Floats | None = None
         with serial_blas():
-            found = None
-            if alphas is not None and self.solver == "auto":
-                found = conjugate_gradients(rows, has_intercept, alphas)
-            if found and alphas is not None:
+            if alphas is not None and (found := self._iterated(rows, alphas)):
                 coef, intercept, self.n_iter_ = found.coef, found.intercept, found.n_steps
                 self.solver_, self.loss_curve_ = "conjugate-gradients", None
             else:
-                problem = Problem.of(rows, has_intercept)
+                problem = Problem.of(rows, bool(self.fit_intercept))
                 alphas = self._best_alphas(problem, single) if alphas is None else alphas
                 coef, intercept = np.empty((problem.d, len(alphas))), np.empty(len(alphas))
                 for alpha in sorted(set(alphas)):
@@ -79,6 +77,11 @@ class Ridge(LeastSquaresModel):
         self._set_coefficients(coef, intercept, single)
         self.alpha_ = float(alphas[0]) if single else alphas
         return self
+
+    def _iterated(self, rows: Rows, alphas: Floats) -> Iterated | None:
+        if self.solver != "auto":
+            return None
+        return conjugate_gradients(rows, bool(self.fit_intercept), alphas)
 
     def _best_alphas(self, problem: Problem, single: bool) -> Floats:
         self.alphas_, errors = leave_one_out(problem)

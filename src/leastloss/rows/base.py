@@ -25,6 +25,7 @@ GATHER_LIMIT = 1 << 29
 """The most numbers that `gather` will bring into one array (4 GB)."""
 
 _PIECE_NUMBERS = 1 << 16
+_THIN = 0.12  # the share of cells that are stored
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,7 @@ class Block:
     """Consecutive rows. There is at least one, except in what `select` returns."""
 
     start: int  # the number of its first row among all rows
-    X: Floats  # (n, d), C order, float32 or float64; CSR only from `Rows.as_stored`
+    X: Floats  # (n, d), C order, float32 or float64, unless a method of `Rows` says otherwise
     y: Floats  # (n, targets), float64; there may be no targets
     weights: Floats | None = None
     groups: Ints | None = None  # (n, ways): the clusters that each row belongs to
@@ -165,6 +166,11 @@ class Rows(ABC):
     def whole(self) -> Block | None:
         """All the rows with no copy, if X is in memory as CSR or as an array of any kind."""
         return None
+
+    def thin(self) -> Block | None:
+        """`whole`, if X is so sparse that X'X is quicker from the stored numbers than from all."""
+        whole = self.whole() if self.is_sparse else None
+        return whole if whole and whole.X.size < _THIN * self.n_rows * self.n_columns else None
 
     def _uncopied(self) -> "Rows":
         """Blocks whose X is as it lies, whatever its layout."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
 from leastloss.arrays import Floats
 
@@ -68,11 +68,6 @@ def with_values(X: Any, values: Floats) -> csr_array:
 
 def _in_float64(X: csr_array) -> csr_array:
     return X if X.dtype == np.float64 else with_values(X, X.data.astype(np.float64))
-
-
-def is_thin(X: Any) -> bool:
-    """Whether X is so sparse that X'X is quicker from the stored numbers than from all."""
-    return issparse(X) and X.nnz < 0.12 * X.shape[0] * X.shape[1]
 
 
 def shifted_times(X: csr_array, origin: Floats, matrix: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from leastloss.arrays import Floats
 from leastloss.kernels.columns import column_sums
 from leastloss.kernels.gram import SINGLE_SQUARES, gram, packed, rough_gram
-from leastloss.kernels.layout import row_major
+from leastloss.kernels.layout import by_columns, row_major
 from leastloss.kernels.sparse import add_lower_gram, arrays_of, sparse_column_sums
 from leastloss.rows.base import Block
 from leastloss.rows.sparse import canonical, less, scaled
@@ -34,9 +34,13 @@ def by_strips(whole: Block, origin: Floats, rough: bool) -> Sums:
     is_single = rough and whole.X.dtype == np.float32 and (np.float32(origin) == origin).all()
 
     def slab(rows: slice) -> Floats:
-        part = whole.select(rows)
-        dtype = np.float32 if is_single else np.float64
-        return packed(row_major(part.X), part.y, part.weights, origin, dtype)
+        part, dtype = whole.select(rows), np.float32 if is_single else np.float64
+        if not by_columns(part.X):
+            return packed(row_major(part.X), part.y, part.weights, origin, dtype)
+        A, d = np.empty((len(part), len(origin) + 1), dtype, order="F"), part.X.shape[1]
+        np.subtract(part.X, origin[:d].astype(dtype), out=A[:, :d])
+        A[:, d:-1], A[:, -1] = part.y - origin[d:], 1
+        return A if part.weights is None else np.multiply(A, np.sqrt(part.weights)[:, None], A)
 
     G = gram_of_slabs(slab, len(whole), len(origin) + 1)
     if is_single and not SINGLE_SQUARES[0] < G.diagonal()[:-1].max() < SINGLE_SQUARES[1]:

@@ -14,7 +14,6 @@ from leastloss.arrays import Floats, Ints
 from leastloss.errors import InputError
 from leastloss.kernels.householder import triangular_factor
 from leastloss.rows.base import Block, Rows, require_room
-from leastloss.rows.sparse import is_thin
 from leastloss.solvers.eigen import eigenpairs
 from leastloss.solvers.factor import WELL_CONDITIONED, condition, factor_scatter
 from leastloss.solvers.lanczos import block_width, distinct_eigenpairs, largest_eigenpairs
@@ -50,7 +49,7 @@ def principal_components(
     """`solver` says which way to try first. Every way gives the same answer, to rounding."""
     n, d = rows.n_rows, rows.n_columns
     small = min(n, d)
-    is_sparse = rows.is_sparse and is_thin(getattr(rows.whole(), "X", None))
+    is_sparse = rows.thin() is not None
     steps = _lanczos_steps(small, wanted, solver, is_sparse)
     if not steps:
         require_room(small**2)

@@ -4,10 +4,11 @@ A step reads the stored numbers once. On columns of unit norm no eigenvalue is b
 over the largest squared norm, so a residual that much smaller than the coefficients proves ten
 digits. The steps also trace the spectrum. If that spans too much for products to keep ten digits,
 or the steps grow dearer than a factorisation, there is no answer and a direct solver takes over.
+Where X is too large for any direct solver, six digits will do.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
@@ -16,6 +17,7 @@ from leastloss.arrays import Floats
 from leastloss.rows.base import Rows
 from leastloss.solvers.factor import WELL_CONDITIONED
 from leastloss.solvers.linear import MOST_UNKNOWNS, Problem
+from leastloss.solvers.minimum_norm import SIX_DIGITS
 from leastloss.solvers.moments import column_moments
 from leastloss.solvers.sparse_slabs import SparseSlabs
 
@@ -28,6 +30,12 @@ class Iterated:
     coef: Floats  # (columns, targets)
     intercept: Floats
     n_steps: int  # the most that a target took
+
+
+class _Run(NamedTuple):
+    coef: Floats
+    n_steps: int
+    condition: float
 
 
 def conjugate_gradients(rows: Rows, has_intercept: bool, penalties: Floats) -> Iterated | None:
@@ -47,13 +55,15 @@ def conjugate_gradients(rows: Rows, has_intercept: bool, penalties: Floats) -> I
     C = SparseSlabs(whole, problem.moments, False, 1.0 * ~is_noise if is_noise.any() else None)
     pulls = C.transposed_times(problem.centred_targets(whole))
     coef, n_steps = np.empty_like(pulls), 0
+    most_condition = WELL_CONDITIONED if min(n, d) <= MOST_UNKNOWNS else SIX_DIGITS
     for k, penalty in enumerate(penalties):
         diagonal = squares + penalty
         if problem.is_wide:  # most eigenvalues are the penalty, and scaling would spread them
             diagonal = np.maximum(diagonal, 100 * np.median(diagonal))
-        if not (found := _solve(C, penalty, diagonal, pulls[:, k], most_steps)):
+        found = _solve(C, penalty, diagonal, pulls[:, k], most_steps)
+        if not found or found.condition > most_condition:
             return None
-        coef[:, k], n_steps = found[0], max(n_steps, found[1])
+        coef[:, k], n_steps = found.coef, max(n_steps, found.n_steps)
     return Iterated(coef, problem.intercept(coef), n_steps)
 
 
@@ -68,7 +78,7 @@ def _affordable_steps(n: int, d: int, stored: int) -> int:
 
 def _solve(
     C: SparseSlabs, penalty: float, diagonal: Floats, pull: Floats, most_steps: int
-) -> tuple[Floats, int] | None:
+) -> _Run | None:
     unit = np.abs(pull / np.sqrt(diagonal)).max() or 1.0  # or the residual's square might underflow
     coef, residual = np.zeros(len(pull)), pull / unit
     direction = residual / diagonal
@@ -89,9 +99,8 @@ def _solve(
         direction += scaled
         lengths.append(length)
         turns.append(square / before)
-    if lengths and _condition(np.array(lengths), np.array(turns[:-1])) > WELL_CONDITIONED:
-        return None
-    return coef * unit, len(lengths)
+    condition = _condition(np.array(lengths), np.array(turns[:-1])) if lengths else 1.0
+    return _Run(coef * unit, len(lengths), condition)
 
 
 def _condition(lengths: Floats, turns: Floats) -> float:

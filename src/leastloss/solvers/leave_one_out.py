@@ -11,16 +11,11 @@ from scipy.linalg.lapack import dpttrs
 from leastloss.arrays import Floats
 from leastloss.kernels.left_out import inverse_diagonals, left_out_squares
 from leastloss.rows.base import Block
+from leastloss.solvers.dual import Dual, unused_direction
 from leastloss.solvers.eigen import Tridiagonal, eigenpairs
 from leastloss.solvers.factor import factor_scatter
 from leastloss.solvers.linear import Problem, centred_product
-from leastloss.solvers.minimum_norm import (
-    SIX_DIGITS,
-    Dual,
-    centred_and_scaled,
-    resolved_svd,
-    unused_direction,
-)
+from leastloss.solvers.minimum_norm import SIX_DIGITS, centred_and_scaled, resolved_svd
 from leastloss.solvers.strips import LARGE, each_strip, gram_of_slabs, product
 
 _PER_DECADE, _MOST_PENALTIES = 4, 80

@@ -4,19 +4,16 @@ Without a penalty many fits are equally good. This is the one of least norm on s
 columns, which depends neither on their units nor on their order.
 """
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 from scipy.linalg.lapack import dgejsv
 
 from leastloss.arrays import Floats
 from leastloss.rows.base import Block
-from leastloss.solvers.eigen import Tridiagonal, eigenpairs
-from leastloss.solvers.factor import RESOLUTION, WELL_CONDITIONED, condition, factor_scatter
-from leastloss.solvers.linear import LinearFit, Problem, with_diagonal
-from leastloss.solvers.slabs import held, transposed_slabs
-from leastloss.solvers.strips import gram_of_slabs, product, subtract_product
+from leastloss.solvers.dual import Dual, column_shrink, with_unused_filled
+from leastloss.solvers.eigen import eigenpairs
+from leastloss.solvers.factor import RESOLUTION, WELL_CONDITIONED
+from leastloss.solvers.linear import LinearFit, Problem
+from leastloss.solvers.strips import gram_of_slabs, product
 
 _COMPARABLE = 1e5  # the ratio of column norms up to which the usual SVD keeps ten digits
 
@@ -32,39 +29,11 @@ def minimum_norm(problem: Problem) -> LinearFit:
     )
 
 
-class Dual:
-    """The centred, weighted and scaled rows X by their inner products. X is never made whole."""
-
-    def __init__(self, problem: Problem, standardise: bool) -> None:
-        self.block, self.shrink = held(problem.rows), _shrink(problem, standardise)
-        self.y = problem.centred_targets(self.block)
-        scale = None if (self.shrink == 1).all() else self.shrink
-        self.slabs = transposed_slabs(problem.rows, self.block, problem.moments, scale)
-        self.inner = _filled(problem, self.block, self.slabs.gram(), 1)  # y has no part in that
-        self.noise = (problem.rounding * self.shrink).max()
-        self.form: Tridiagonal | None = None  # of `inner`, if choosing the penalty has made it
-
-    @classmethod
-    def of(cls, problem: Problem, standardise: bool) -> "Dual":
-        if standardise not in problem.duals:
-            problem.duals[standardise] = cls(problem, standardise)
-        return problem.duals[standardise]
-
-    def solver(self, penalty: float) -> tuple[Callable[[Floats], Floats], float]:
-        """b ↦ (XX' + penalty)⁻¹b, and that matrix's condition number."""
-        if self.form:
-            least, most = self.form.extremes
-            return partial(self.form.solve, penalty), (most + penalty) / (least + penalty)
-        inner = with_diagonal(self.inner, penalty)
-        factor = factor_scatter(inner, np.zeros(len(inner)))
-        return factor.solve, condition(inner, factor) if factor.rank == len(inner) else np.inf
-
-
 def centred_and_scaled(
     problem: Problem, block: Block, standardise: bool
 ) -> tuple[Floats, Floats, Floats]:
     """Weighted X and y, and what X's columns were multiplied by: 0 for constants."""
-    shrink = _shrink(problem, standardise)
+    shrink = column_shrink(problem, standardise)
     X, y = np.hsplit(problem.centred(block), [problem.d])
     X *= shrink
     return X, y, shrink
@@ -89,32 +58,11 @@ def wide_svd(
     """`resolved_svd` of the block's centred rows X, by way of XX' if that keeps ten digits."""
     inner = gram_of_slabs(lambda columns: X[:, columns].T, X.shape[1], len(X))
     count = len(X) - problem.has_intercept
-    squares, U = eigenpairs(_filled(problem, block, inner, -1), lambda _: count)
+    squares, U = eigenpairs(with_unused_filled(problem, block, inner, -1), lambda _: count)
     if not (count and squares[-1] > max(squares[0] / WELL_CONDITIONED, noise.max() ** 2)):
         return resolved_svd(X, noise)
     singular = np.sqrt(squares)
     return U, singular, product(X.T, U / singular)
-
-
-def unused_direction(problem: Problem, block: Block) -> Floats:
-    """The unit combination of the rows that centring makes zero, or zeros if there is none."""
-    return block.weighted(
-        np.full((len(block), 1), problem.has_intercept / problem.moments.weight**0.5)
-    )
-
-
-def _filled(problem: Problem, block: Block, inner: Floats, sign: int) -> Floats:
-    """XX', with a typical eigenvalue of this sign in the unused direction."""
-    if problem.has_intercept:
-        unused = unused_direction(problem, block) * np.sqrt(inner.diagonal().mean())
-        subtract_product(inner, -sign * unused, unused)
-    return inner
-
-
-def _shrink(problem: Problem, standardise: bool) -> Floats:
-    norms = np.sqrt(problem.moments.squares[: problem.d])
-    varies = norms > problem.rounding
-    return np.divide(1, norms, np.zeros_like(norms), where=varies) if standardise else 1.0 * varies
 
 
 def _by_cholesky(problem: Problem) -> tuple[Floats, Floats, int] | None:

@@ -14,7 +14,7 @@ from scipy.sparse import issparse
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
 from leastloss.rows.base import Block, Rows
-from leastloss.rows.sparse import far_part, is_thin, row_range
+from leastloss.rows.sparse import far_part, row_range
 from leastloss.solvers.block_products import Products, by_strips, by_tiles, of_sparse, squares_only
 from leastloss.solvers.strips import LARGE, subtract_product
 
@@ -82,7 +82,7 @@ def moments(rows: Rows, rough: bool = False) -> Moments:
     `rough` is faster if the rows are float32, and good to only seven digits.
     """
     n, d = rows.n_rows, rows.n_columns
-    if rows.is_sparse and (whole := rows.whole()) and is_thin(whole.X):
+    if whole := rows.thin():
         return _over(rows, of_sparse, whole)
     if not rows.is_sparse and d >= LARGE and n < 64 * d and (whole := rows.whole()):
         return _over(rows, partial(by_strips, rough=rough), whole)

@@ -9,7 +9,6 @@ import numpy as np
 from leastloss.arrays import Floats
 from leastloss.kernels.gram import SINGLE_SQUARES
 from leastloss.rows.base import GATHER_LIMIT, Block, Rows, require_room
-from leastloss.rows.sparse import is_thin
 from leastloss.rows.threads import reduce_in_order
 from leastloss.solvers.moments import Moments
 from leastloss.solvers.sparse_slabs import SparseSlabs
@@ -99,8 +98,8 @@ class Slabs:
 
 def held(rows: Rows) -> Block:
     """The rows of positive weight in one block, with X as it lies unless that is no use."""
-    whole = rows.whole()
-    return whole.counted() if whole and (not rows.is_sparse or is_thin(whole.X)) else rows.gather()
+    whole = rows.thin() if rows.is_sparse else rows.whole()
+    return whole.counted() if whole else rows.gather()
 
 
 def transposed_slabs(
@@ -115,6 +114,6 @@ def transposed_slabs(
 def narrower_slabs(rows: Rows, about: Moments, rough: bool) -> Slabs | SparseSlabs:
     """A = C', if that has fewer columns than C and the rows can be held, and else A = C."""
     n, d = rows.n_rows, rows.n_columns
-    if (whole := rows.whole()) and is_thin(whole.X):
+    if whole := rows.thin():
         return SparseSlabs(whole.counted(), about, n < d)
     return Slabs(rows, held(rows) if n < d and n * d <= GATHER_LIMIT else None, about, rough=rough)

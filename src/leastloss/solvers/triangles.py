@@ -9,13 +9,13 @@ from leastloss.arrays import Floats
 from leastloss.kernels.lapack import blas, lapack
 from leastloss.solvers.strips import LARGE, add_square, each_strip, together
 
-_PANEL = 192
+_PANEL = 256
 _SMALL_TRIANGLE = 128
 
 
 def cholesky_factor(S: Floats) -> Floats:
     """The upper triangular R with R'R = S, or zeros if S is not positive definite."""
-    if len(S) < LARGE:
+    if len(S) <= 3 * _PANEL:
         L, failed = dpotrf(S.T, lower=True)
         return np.zeros_like(S) if failed else L.T
     L = np.zeros(S.shape)
