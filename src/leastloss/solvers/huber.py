@@ -5,10 +5,11 @@ is (quadratic in θ) / σ + (linear in θ and σ), whose least value has a close
 Newton step here, so the last step, which finds the same outliers as the one before, is exact.
 
 With many columns a Hessian costs dozens of gradients, so L-BFGS goes nearly all the way first.
-Where σ falls to 0 the loss is absolute and both are slow, so the median fit is tried instead.
+Where σ falls to 0 the loss is absolute and both are slow, so the median fit takes over.
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -42,6 +43,10 @@ def huber(design: Whitened, loss: Huber, penalty: float, tol: float, max_iter: i
         n_iter += found.n_iter
         return found
 
+    @cache
+    def median() -> Floats:
+        return quantile(design, Quantile(0.5), 0.0, start).theta
+
     residuals = design.glimpse(lambda block: design.residuals(block, start.theta), START_ROWS)
     first = objective.point(start.theta, max(typical_size(residuals), 1e-3 * start.spread))
     if design.size < _MANY:
@@ -49,13 +54,13 @@ def huber(design: Whitened, loss: Huber, penalty: float, tol: float, max_iter: i
     elif (found := _approach(objective, first)).converged:
         found = newton(found.point, _USUAL_STEPS, _SLIGHT)
     if not (found.converged or penalty) and n_iter < max_iter:
-        median = quantile(design, Quantile(0.5), 0.0, start).theta
-        tried = newton(objective.point(median, 5e3 * start.exact), _STEPS_FROM_MEDIAN, _SLIGHT)
+        tried = newton(objective.point(median(), 5e3 * start.exact), _STEPS_FROM_MEDIAN, _SLIGHT)
         found = tried if tried.converged else found
     if not found.converged:
         found = newton(found.point, max_iter)
     theta, scale = objective.parts(found.point)
-    scale = scale if scale > start.exact else 0.0
+    if scale <= start.exact:
+        theta, scale = theta if penalty else median(), 0.0
     return RobustFit(theta, scale, start.exact, n_iter, found.gap, found.converged)
 
 

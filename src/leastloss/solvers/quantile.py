@@ -18,21 +18,21 @@ import numpy as np
 
 from leastloss import progress
 from leastloss.arrays import Floats, Ints
-from leastloss.rows.base import Block, add_each
-from leastloss.solvers.factor import Factor, factor_scatter
+from leastloss.rows.base import Block
 from leastloss.solvers.held import Held, both
 from leastloss.solvers.interior_point import EXACT, interior_point
 from leastloss.solvers.linear import Problem
 from leastloss.solvers.losses import Quantile
 from leastloss.solvers.robust import RobustFit, Start, order_statistic
+from leastloss.solvers.rough_quantile import around_zero, drawn_sample, evenly, improved
 from leastloss.solvers.screening import useful_columns
-from leastloss.solvers.whitened import Whitened, times_weights
+from leastloss.solvers.whitened import Whitened
 
 _REACH = 4.0  # of the band, in the rough fit's standard errors: few rows then need mending
 _ROUGH = 1e-3  # a gap far smaller than a sample's own error
 _LEAST_SAMPLE = 1_000
 _MANY_TIES = 0.05  # of a sample
-_MOST_MENDS, _MOST_NEWTON_STEPS = 4, 6
+_MOST_MENDS = 4
 
 Solve = Callable[[list[Held], Floats], RobustFit]
 
@@ -49,7 +49,7 @@ class _Band:
     def of(cls, sample: Held, theta: Floats, share: float, jitter: float) -> "_Band":
         """Wide enough to hold this share of the rows, half on each side of the fit."""
         lengths = np.sqrt(np.einsum("ij,ij->i", sample.Z, sample.Z) + 1e-300)
-        return cls(theta, _around_zero(sample.residuals(theta) / lengths, sample.w, share), jitter)
+        return cls(theta, around_zero(sample.residuals(theta) / lengths, sample.w, share), jitter)
 
     def holds(self, theta: Floats) -> bool:
         """Whether this fit stays inside it for any z, by Cauchy and Schwarz."""
@@ -70,17 +70,15 @@ def quantile(design: Whitened, loss: Quantile, penalty: float, start: Start) -> 
     penalty_rows = _penalty_rows(design, penalty)
 
     def solve(parts: list[Held], theta: Floats, at: float = q, tol: float = EXACT) -> RobustFit:
-        held = Held.join([*parts, penalty_rows])
-        return interior_point(
-            held.Z, held.y, held.w, Quantile(at), replace(start, theta=theta), tol
-        )
+        held, first = Held.join([*parts, penalty_rows]), replace(start, theta=theta)
+        return interior_point(held.Z, held.y, held.w, Quantile(at), first, tol)
 
     # A sample needs about 8k rows in its tail. If that is costly, it fits a milder quantile.
     wanted = min(8 * k / (q * (1 - q)), 6 * np.sqrt(n * k))
     size, caution = max(wanted, 32 * k, 10 * np.sqrt(n), _LEAST_SAMPLE), 1
     while k and size < n / 3:
         progress.report("Fitting a sample")
-        sample, jitter = _sample(design, size), 0.0
+        sample, jitter = drawn_sample(design, size), 0.0
         mild = min(max(q, 8 * k / size), 1 - 8 * k / size)
         rough = solve([sample], _shifted(design, sample, start.theta, mild), mild, _ROUGH)
         if np.mean(np.abs(sample.residuals(rough.theta)) <= rough.exact) > _MANY_TIES + k / size:
@@ -90,7 +88,7 @@ def quantile(design: Whitened, loss: Quantile, penalty: float, start: Start) -> 
         theta, error = rough.theta, np.sqrt(mild * (1 - mild) * k / size)
         if mild == q:
             jittered = replace(design, rows=design.rows.view(partial(_jittered, jitter)))
-            theta, error = _improved(jittered, loss, penalty_rows, sample, theta, error)
+            theta, error = improved(jittered, loss, penalty_rows, sample, theta, error)
         share = caution * (2 * _REACH * error + 4 * k / n + 20 / size)
         if share < 2 / 3:
             progress.report("Fitting the rows near the line")
@@ -123,103 +121,14 @@ def _shifted(design: Whitened, rows: Held, theta: Floats, q: float) -> Floats:
     return np.concatenate([theta[:1] + shift, theta[1:]])
 
 
-def _evenly(numbers: Ints, irrational: float) -> Floats:
-    """Its multiples' fractions spread evenly over [0, 1), in whatever order the rows are."""
-    multiples = numbers * irrational
-    return np.subtract(multiples, np.floor(multiples), out=multiples)
-
-
 def _noise(numbers: Ints, jitter: float) -> Floats:
-    return jitter * (_evenly(numbers, np.sqrt(2) - 1) - 0.5)
+    return jitter * (evenly(numbers, np.sqrt(2) - 1) - 0.5)
 
 
 def _jittered(jitter: float, block: Block) -> Block:
     if not jitter:
         return block
     return replace(block, y=block.y + _noise(block.start + np.arange(len(block)), jitter)[:, None])
-
-
-def _sample(design: Whitened, size: float) -> Held:
-    """Rows of high leverage, such as those of a rare level, are drawn more often or for certain."""
-    even = size / design.basis.moments.count
-
-    def of_piece(piece: Block) -> list[Held]:
-        chance = times_weights(piece, design.squared_lengths(piece))
-        chance *= size / (2 * design.size)
-        chance += even / 2
-        draw = _evenly(np.arange(piece.start, piece.start + len(piece)), (np.sqrt(5) - 1) / 2)
-        drawn = Held.where(design, piece, draw < chance)
-        return [replace(drawn, w=drawn.w / np.minimum(chance[drawn.numbers - piece.start], 1))]
-
-    return Held.join(design.reduce(of_piece, both))
-
-
-def _around_zero(values: Floats, weights: Floats, share: float) -> tuple[float, float]:
-    """Bounds that hold half of this share of the weight on each side of zero."""
-    order = np.argsort(values)
-    values, shares = values[order], np.cumsum(weights[order]) / weights.sum()
-    ends = shares[min(values.searchsorted(0), len(values) - 1)] + np.array([-share, share]) / 2
-    low, high = np.interp(ends, shares, values, -np.inf, np.inf)
-    return min(low, 0), max(high, 0)
-
-
-def _improved(
-    design: Whitened, loss: Quantile, penalty_rows: Held, sample: Held, theta: Floats, error: float
-) -> tuple[Floats, float]:
-    """The best of a few Newton steps, and its error as a share of the rows.
-
-    In orthonormal coordinates, |gradient| / √Σw is the root mean square of the share of rows that
-    lies between the fit and the optimum. The Hessian is the density of the rows near the fit.
-    """
-    about, k, q = design.basis.moments, design.size, loss.quantile
-    share = min(max(200 * k / about.count, 0.03), q, 1 - q)
-    low, high = _around_zero(sample.residuals(theta), sample.w, share)
-    if not 0 < high - low < np.inf:
-        return theta, error
-    slopes = np.array([q - 1, q])  # below the fit and above it
-
-    def with_curvature(piece: Block) -> tuple[Floats, Floats]:
-        sums, within = design.sides(piece, theta, (low, high))
-        near = piece.select(within)
-        return sums, design.products(
-            near, near.weights, loss.slope(design.residuals(near, theta))[:, None]
-        )
-
-    def descent(at: Floats) -> Floats:
-        return slopes @ design.reduce(lambda b: design.sides(b, at, (0, 0))[0])[:, :k]
-
-    sums, products = design.reduce(with_curvature, add_each)
-    near = design.lifted(products)
-    # A rare level may have no row near the fit, so each direction is given a little density.
-    hessian = (near[:, :k] + share / 20 * np.eye(k)) / (high - low)
-    factor, trial = factor_scatter(hessian, np.zeros(k)), theta
-    for step in range(_MOST_NEWTON_STEPS):
-        downhill = descent(trial) if step else slopes @ sums[:, :k] + near[:, k]
-        if len(penalty_rows):
-            downhill -= _resistance(penalty_rows, factor, downhill + hessian @ trial)
-        left, before = np.linalg.norm(downhill) / np.sqrt(about.weight), error
-        if left < error:
-            theta, error = trial, float(left)
-        trial = trial + factor.solve(downhill)
-        if step and left > 0.7 * before:
-            break
-        # A step that did this well predicts the next, to within the noise of the rows it crosses.
-        expected = left * 2 * left / before + np.sqrt(left * k / about.count)
-        if step and expected < min(error, 0.002):  # a pass would now cost more than it saves
-            return trial, float(expected)
-        if step and error < 0.002:
-            break
-    return theta, error
-
-
-def _resistance(penalty_rows: Held, hessian: Factor, pull: Floats) -> Floats:
-    """The penalty's gradient at the minimum of θ'Hθ / 2 − pull·θ + penalty, from its dual."""
-    from scipy.optimize import lsq_linear  # slow to import, and only a penalty needs it
-
-    forces = (penalty_rows.w[:, None] * penalty_rows.Z)[: len(penalty_rows) // 2].T
-    root = hessian.whitener.T
-    unit = np.linalg.norm(root @ pull) or 1.0
-    return forces @ lsq_linear(root @ forces / unit, root @ pull / unit, (-1, 1), "bvls").x
 
 
 def _within(design: Whitened, band: _Band, solve: Solve, most_crossing: float) -> RobustFit | None:
@@ -240,12 +149,10 @@ def _within(design: Whitened, band: _Band, solve: Solve, most_crossing: float) -
         held = np.concatenate([part.numbers for part in kept])
         if not len(wrong := crossed.select(~np.isin(crossed.numbers, held))):
             return fit
-        was_below, ones = wrong.residuals(fit.theta) > 0, np.ones(len(wrong))
+        was_below = wrong.residuals(fit.theta) > 0
         before = wrong.residuals(band.theta) + _noise(wrong.numbers, band.jitter)
-        taken = (
-            wrong.w * np.array([was_below, ~was_below]) @ np.column_stack([wrong.Z, ones, before])
-        )
-        kept, sums = [*kept, wrong], sums - taken
+        terms = np.column_stack([wrong.Z, np.ones(len(wrong)), before])
+        kept, sums = [*kept, wrong], sums - wrong.w * np.array([was_below, ~was_below]) @ terms
     return None
 
 

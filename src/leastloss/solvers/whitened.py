@@ -1,6 +1,6 @@
 """A design in orthonormal coordinates, for solvers that minimise a loss of z·θ by iteration.
 
-There a step's size means the same whatever the columns' units, offsets and correlations. The rows
+There a step's size means the same whatever the columns' units, offsets and correlations. Most rows
 are not rewritten: kernels run on X itself, and their small results are carried over to z.
 """
 
@@ -69,9 +69,8 @@ class Whitened:
     @classmethod
     def penalised(cls, problem: Problem, columns: Mask) -> "Whitened":
         """Nearly orthonormal, with each of these columns that varies: a penalty shares the fit."""
-        used = np.flatnonzero(
-            columns & (problem.moments.squares[: problem.d] > problem.rounding**2)
-        )
+        varies = problem.moments.squares[: problem.d] > problem.rounding**2
+        used = np.flatnonzero(columns & varies)
         if problem.is_wide:
             scatter = cross_products(problem.centred(problem.rows.gather())[:, used])
         else:
@@ -99,18 +98,15 @@ class Whitened:
         """For many passes over few rows of many columns. Rows of no weight may be left out."""
         if self.basis.moments.count > _FEW_ROWS * self.size:
             return self
-        return self._with_rows(
-            MemoryRows.of(self.rows.gather(lambda b: self._rewritten(b.counted())))
-        )
+        every_row = self.rows.gather(lambda block: self._rewritten(block.counted()))
+        return self._with_rows(MemoryRows.of(every_row))
 
     def _rewritten(self, block: Block) -> Block:
         return replace(block, X=self.coordinates(block))
 
     def _with_rows(self, of_z: Rows) -> "Whitened":
-        k = self.size
-        return replace(
-            self, rows=of_z, origin=np.zeros(k), lift=np.eye(k + 1, k), is_rewritten=True
-        )
+        origin, lift = np.zeros(self.size), np.eye(self.size + 1, self.size)
+        return replace(self, rows=of_z, origin=origin, lift=lift, is_rewritten=True)
 
     @property
     def size(self) -> int:
