@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 from scipy import sparse
 from scipy.special import logsumexp
+from sklearn.datasets import load_breast_cancer
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from benchmarks.case import Case, Contest, Peer
@@ -37,6 +38,14 @@ def logistic(X, y, C=np.inf, solvers=("lbfgs", "newton-cholesky"), once=False):
     peers = [peer(f"scikit-learn {solver}", "sklearn.linear_model", solver) for solver in solvers]
     peers.append(peer("scikit-learn-intelex", "sklearnex.linear_model", "lbfgs"))
     return contest(LogisticRegression(C=C), X, y, peers, objective)
+
+
+def separable():
+    """Unscored: we find the separating columns and make Firth's fit, and the peer has C=1."""
+    X, y = load_breast_cancer(return_X_y=True)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    peer = Peer("scikit-learn", "sklearn.linear_model", lambda m: m.LogisticRegression().fit(X, y))
+    return contest(LogisticRegression(), X, y, [peer], None)
 
 
 def svm(X, y, loss, once=True):
@@ -134,6 +143,7 @@ CASES = [
     *on_real("magic", "19k x 10"),
     *on_real("spambase", "4,601 x 57"),
     *on_real("mnist5k", "5,000 x 784", solvers=["lbfgs"]),
+    Case("Logistic, defaults, separable classes", "569 x 30", separable),
     *all_three("", "100 x 3", lambda: simulated(100, 3)),
     *all_three(", 5 classes", "1,000 x 10", lambda: simulated(1_000, 10, 5)),
     *all_three("", "200 x 2,000", lambda: simulated(200, 2_000)),

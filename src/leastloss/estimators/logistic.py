@@ -4,7 +4,7 @@ import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy.special import log_expit, log_softmax, softmax
+from scipy.special import log_softmax, softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from leastloss.arrays import Floats
@@ -110,9 +110,7 @@ class LogisticRegression(LinearClassifier):
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Its logarithm, which is finite even where the probability rounds to zero."""
-        return self._from_scores(
-            X, lambda s: log_expit(s[:, None] * [-1, 1]) if s.ndim == 1 else log_softmax(s, axis=1)
-        )
+        return self._from_scores(X, _log_probabilities)
 
     def terms(self, level: float = 0.95) -> "pl.DataFrame":
         """Each coefficient with its standard error, z statistic, p-value, interval and odds ratio.
@@ -140,6 +138,13 @@ class LogisticRegression(LinearClassifier):
         listed += f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
         subject = f"Column {listed} separates" if len(names) == 1 else f"Columns {listed} separate"
         return f"{subject} the classes, in some rows or all, so the likelihood has no maximum."
+
+
+def _log_probabilities(scores: Floats) -> Floats:
+    if scores.ndim == 2:
+        return log_softmax(scores, axis=1)
+    likelier = -np.log1p(np.exp(-np.abs(scores)))
+    return np.column_stack([likelier - np.maximum(scores, 0), likelier + np.minimum(scores, 0)])
 
 
 def _probabilities(scores: Floats) -> Floats:

@@ -18,7 +18,8 @@ _LEVEL_SHARE = 0.02  # of a typical row's stiffness
 _SHARE_OF_GAP = 0.03  # at which the rows that were set aside are looked at again
 _MOST_SWEEPS = 10  # between two such looks
 _MOST_STEPS = 2000
-_VISIT, _PER_PRODUCT = 15, 0.1  # costs, where that of a stored number in a visit is 1
+_VISIT = 15  # a visit costs as much as this many more stored numbers
+_PRODUCTS = 200  # made by a matrix kernel in the time that a visit spends on one stored number
 
 
 def by_dual_descent(svm: Svm, _start: Floats | None, tol: float, max_iter: int) -> Attempt:
@@ -40,11 +41,8 @@ def by_dual_descent(svm: Svm, _start: Floats | None, tol: float, max_iter: int) 
         theta, a = line[design.free], table[:, FORCE] / np.where(weights, weights, 1)
         n_bent = int(np.count_nonzero((a > 0) & (hinge.squared | (a < 1))))
         # Once the sweeps have cost as much as an exact solution would, that is the better bet.
-        spent = visits * (X.nnz / n + _VISIT)
-        is_dear = (
-            spent > _PER_PRODUCT * n_bent * min(n_bent, design.size) ** 2 and gap < value / 100
-        )
-        is_over = visits >= min(max_iter, _MOST_STEPS) * n or (is_dear and svm.can_finish(n_bent))
+        is_dear = visits * (X.nnz / n + _VISIT) * _PRODUCTS > svm.finishing_work(n_bent)
+        is_over = visits >= min(max_iter, _MOST_STEPS) * n or (is_dear and gap < value / 100)
         if gap <= aim * value or is_over:
             bounds, aim = svm.bounds(theta, by_row(a)), aim / 4
             if bounds.gap <= tol:

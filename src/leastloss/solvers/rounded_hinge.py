@@ -29,8 +29,10 @@ class Rounded:
         # At the last point: how many rows are within the corner, and how many have any loss.
         self.n_bent = self.n_active = svm.design.moments.count
 
-    def minimise(self, theta: Floats, goal: float, max_iter: int, exact: bool = False) -> Descent:
-        """To a gap of `goal`, and if `exact` with a true Newton step last."""
+    def minimise(
+        self, theta: Floats, goal: float, max_iter: int, exact: bool = False, few_active: int = 0
+    ) -> Descent:
+        """To a gap of `goal`, or until few rows have a loss. If `exact`, a Newton step is last."""
         design = self.svm.design
         exact = exact and design.is_dense
         patience = 1 + design.size // 40 if design.is_dense else 10
@@ -38,7 +40,8 @@ class Rounded:
 
         def is_done(here: Descent) -> bool:
             is_starved = self._fitting_penalty(here) > self.svm.hinge.penalty
-            return is_starved or (here.gap <= goal and (here.is_newton or not exact))
+            is_few = self.n_active < few_active
+            return is_starved or is_few or (here.gap <= goal and (here.is_newton or not exact))
 
         # At θ = 0 every row has the same shortfall, so the Hessian needs no pass.
         known = None if theta.any() else with_ridge(self.bend * design.scatter, self.svm.ridge)

@@ -18,8 +18,7 @@ from leastloss.solvers.rounded_hinge import Rounded
 from leastloss.solvers.working_set import Attempt, Svm
 
 _FIRST_WIDTH, _NARROWING, _N_STAGES = 2.5, 4, 24
-_FEW_BENT = 1000  # rows, on which an exact solution costs less than another stage
-
+_FEW_ROWS = 500  # on which an exact solution costs less than another stage
 Stages = Iterator[Attempt]
 
 
@@ -35,9 +34,10 @@ def by_stages(svm: Svm, start: Floats | None, tol: float, max_iter: int) -> Atte
 
 
 def _squared(svm: Svm, theta: Floats, _is_warm: bool, tol: float, max_iter: int) -> Stages:
-    while True:
-        rounded = Rounded(svm, np.inf)
-        found = rounded.minimise(theta, 1e-4 * tol, max_iter, exact=True)
+    for stage in count():
+        # Steps crawl where few rows have a loss, and just there an exact solution is cheap.
+        rounded, few = Rounded(svm, np.inf), _FEW_ROWS * (stage == 0 and svm.design.is_dense)
+        found = rounded.minimise(theta, 1e-4 * tol, max_iter, exact=True, few_active=few)
         theta, bounds = found.best, rounded.bounds(found)
         if bounds.gap > tol:
             bounds &= svm.finish(theta, rounded.n_bent, tol)
@@ -46,7 +46,7 @@ def _squared(svm: Svm, theta: Floats, _is_warm: bool, tol: float, max_iter: int)
 
 def _narrowing(svm: Svm, theta: Floats, is_warm: bool, tol: float, max_iter: int) -> Stages:
     n, k = svm.design.moments.count, svm.design.size
-    n_bent, previous, few = n, None, max(2 * k, 500)
+    n_bent, previous, few = n, None, max(2 * k, _FEW_ROWS)
     per_pass = n * k / (k * k / 2 + 40 * k + 700)  # rows that are solved exactly in a pass's time
     if n_bent <= 2 * few:
         yield svm.finish(theta, n_bent, tol), 1
@@ -76,7 +76,7 @@ def _multipliers(svm: Svm, theta: Floats, is_warm: bool, tol: float, max_iter: i
         found = rounded.minimise(theta, max(1e-4 * gap**2, 1e-20), max_iter)
         theta, bounds, history = found.best, rounded.bounds(found), [*history, (found.best, width)]
         is_stalled = bounds.gap > gap / 4
-        if bounds.gap > tol and len(history) > 2 and (is_stalled or rounded.n_bent < _FEW_BENT):
+        if bounds.gap > tol and len(history) > 2 and (is_stalled or rounded.n_bent < 2 * _FEW_ROWS):
             bounds &= svm.finish(theta, rounded.n_bent, tol)
         yield bounds, found.n_iter
         width, gap = width / (_NARROWING if is_stalled else 1), min(gap, bounds.gap)

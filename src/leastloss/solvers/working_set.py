@@ -46,6 +46,11 @@ class Svm:
     def can_finish(self, n_bent: int) -> bool:
         return min(_with_neighbours(n_bent), self.design.moments.count) <= self.most_held
 
+    def finishing_work(self, n_bent: int) -> float:
+        """About how many products `finish` makes."""
+        m, k = _with_neighbours(n_bent), self.design.size
+        return m * min(m, k) * (10 * min(m, k) + 4 * k) if self.can_finish(n_bent) else np.inf
+
     def bounds(self, theta: Floats, multipliers: Callable[[Block], Floats]) -> Bounds:
         """Each row's multiplier must be a slope that its loss can have."""
 
