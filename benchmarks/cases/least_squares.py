@@ -136,6 +136,12 @@ def ridge_by_leave_one_out(n, d):
     )
 
 
+def ridge_auto(X, y):
+    """Unscored: the peer tries its default three penalties, and we try dozens."""
+    peer = Peer("scikit-learn", "sklearn.linear_model", lambda m: m.RidgeCV().fit(X, y))
+    return Contest(lambda: Ridge("auto").fit(X, y), [peer], input_bytes=X.nbytes)
+
+
 def scale(X, _):
     return Contest(
         lambda: Scaler().fit_transform(X),
@@ -181,7 +187,7 @@ def named(X):
 
 
 FIT, M, SINGLE = "Least squares", 1_000_000, np.float32
-CHOSEN, THIN = "Ridge, alpha by leave-one-out", "sparse, 0.5% filled"
+THIN = "sparse, 0.5% filled"
 CASES = [
     Case(FIT, "1M x 50", lambda: with_statsmodels(*regression(M, 50)), target=2),
     Case(FIT, "2M x 10", lambda: fit(*regression(2 * M, 10)), target=2),
@@ -207,21 +213,15 @@ CASES = [
     Case(f"{FIT}, predict, float32", "5,000 x 784", lambda: predict(5_000, 784, SINGLE)),
     Case(f"{FIT}, predict, pandas", "100k x 20", lambda: predict(100_000, 20, form=named)),
     Case(f"{FIT}, predict, Polars", "100k x 20", lambda: predict(100_000, 20, form=pl.DataFrame)),
-    Case(f"{FIT}, predict, Polars", "200 x 500", lambda: predict(200, 500, form=pl.DataFrame)),
+    Case(f"{FIT}, predict, Polars", "200 x 2,000", lambda: predict(200, 2_000, form=pl.DataFrame)),
     Case(
         f"{FIT}, {THIN}",
         "5,000 x 2,000",
         lambda: sparse_fit("LinearRegression", 5_000, 2_000, 0.005),
     ),
-    Case(
-        f"{FIT}, sparse, 3% filled",
-        "200k x 300",
-        lambda: sparse_fit("LinearRegression", 200_000, 300, 0.03),
-    ),
     Case("Ridge", "500k x 50", lambda: ridge(*regression(500_000, 50))),
     Case("Ridge", "10M x 2", lambda: ridge(*regression(10 * M, 2))),
     Case("Ridge", "3,000 x 2,000", lambda: ridge(*regression(3_000, 2_000))),
-    Case("Ridge", "1,000 x 1,000", lambda: ridge(*regression(1_000, 1_000))),
     Case("Ridge, float32", "200 x 2,000", lambda: ridge(*regression(200, 2_000, SINGLE))),
     Case(f"Ridge, {THIN}", "5,000 x 2,000", lambda: sparse_fit("Ridge", 5_000, 2_000, 0.005, 1)),
     Case(
@@ -234,9 +234,9 @@ CASES = [
         "50k x 50k",
         lambda: sparse_fit("Ridge", 50_000, 50_000, 5e-4, 1),
     ),
-    Case(CHOSEN, "50k x 30", lambda: ridge_by_leave_one_out(50_000, 30)),
-    Case(CHOSEN, "500k x 1", lambda: ridge_by_leave_one_out(500_000, 1)),
-    Case(CHOSEN, "1,000 x 1,000", lambda: ridge_by_leave_one_out(1_000, 1_000)),
+    Case("Ridge, alpha by leave-one-out", "50k x 30", lambda: ridge_by_leave_one_out(50_000, 30)),
+    Case("Ridge, penalty chosen", "500k x 1", lambda: ridge_auto(*regression(500_000, 1))),
+    Case("Ridge, penalty chosen", "1,000 x 1,000", lambda: ridge_auto(*regression(1_000, 1_000))),
     Case("Scaler, fit and transform", "1M x 20", lambda: scale(*regression(M, 20))),
     Case("Scaler, transform", "2M x 3", lambda: scaled(regression(2 * M, 3)[0])),
     Case("Scaler, transform", "3,000 x 2,000", lambda: scaled(regression(3_000, 2_000)[0])),

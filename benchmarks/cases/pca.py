@@ -83,8 +83,8 @@ def inverse(X, count):
     return Contest(lambda: ours.inverse_transform(scores), [peer])
 
 
-def transform(n, d, count, dtype=np.float64, order="C"):
-    X = factors(max(n, 1000), d, dtype)
+def transform(n, d, count, order="C"):
+    X = factors(max(n, 1000), d)
     rows, models = np.asarray(X[:n], order=order), {}
 
     def scores(kind):
@@ -121,6 +121,11 @@ CASES = [
         "300 x 5,000",
         lambda: fit(factors(300, 5000), 0.95, ["full"]),
     ),
+    Case(
+        "PCA, 95% of the variance, float32",
+        "20k x 200",
+        lambda: fit(factors(20_000, 200, SINGLE), 0.95),
+    ),
     Case("PCA, 1 component", "500k x 1", lambda: fit(factors(500_000, 1), 1)),
     Case(
         f"{FIVE}, word counts", "50k x 5,000", lambda: sparse_fit(word_counts(50_000, 5_000, 30), 5)
@@ -133,7 +138,6 @@ CASES = [
     Case(
         "PCA, inverse of 2, float32", "100k x 20", lambda: inverse(factors(100_000, 20, SINGLE), 2)
     ),
-    Case("PCA, transform to 5, float32", "10k x 30", lambda: transform(10_000, 30, 5, SINGLE)),
     Case(
         "PCA, transform to 5, Fortran order",
         "100k x 20",

@@ -101,7 +101,7 @@ class MemoryRows(Rows):
         out = np.empty((self.n_rows, width), dtype or float_type(getattr(self._X, "dtype", float)))
         rows = self._uncopied()
         more = min(out.size // _MOST_NUMBERS * 2, _BLOCKS)  # the answers may be wider than X
-        return rows._recut(max(rows._n_blocks, more))._written(write, out)
+        return (rows._recut(more) if more > rows._n_blocks else rows)._written(write, out)
 
     def as_stored(self) -> "MemoryRows":
         if not self.is_sparse or self._as_it_lies:
@@ -112,9 +112,9 @@ class MemoryRows(Rows):
         return stored
 
     def _uncopied(self) -> "MemoryRows":
-        if self.is_sparse:
-            return self.as_stored()
         X, n_blocks = self._X, self._n_blocks
+        if self.is_sparse or self.n_rows * self.n_columns < FEW_TO_COPY:
+            return self.as_stored()
         if isinstance(X, np.ndarray) and X.flags.forc and X.dtype == float_type(X.dtype):
             n_blocks = min(X.size // (2 * _LEAST_NUMBERS), _BLOCKS)  # nothing is copied
         uncopied = self._recut(n_blocks)
