@@ -177,7 +177,7 @@ def predict(n, d, dtype=np.float64, form=np.asarray):
     return Contest(
         lambda: predicted(LinearRegression),
         both("linear_model", lambda m: predicted(m.LinearRegression)),
-        lambda fitted: np.mean((y[:n] - fitted) ** 2),
+        (lambda fitted: np.mean((y[:n] - fitted) ** 2)) if d < len(X) else None,  # or it is 0
         input_bytes=X[:n].nbytes,
     )
 
