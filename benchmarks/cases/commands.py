@@ -2,7 +2,6 @@
 
 import compileall
 import json
-import os
 import sys
 from collections.abc import Callable
 from contextlib import contextmanager
@@ -10,7 +9,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest import mock
 
 import joblib
 import polars as pl
@@ -26,14 +24,12 @@ from benchmarks.scripts.features import features
 from leastloss.tables.read import Reading, read_table
 
 SAMPLING_NOISE = 0.03  # the contenders validate on different rows and folds
-
-
-class FirstRun(Command):
-    """With no kernel compiled yet."""
-
-    def __call__(self, module=None):
-        with TemporaryDirectory() as empty, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=empty):
-            return super().__call__()
+AS_USUAL = "-m", "leastloss"
+WITH_NO_KERNEL_COMPILED = (
+    "-c",
+    "import os, tempfile, leastloss.cli\n"
+    "with tempfile.TemporaryDirectory() as os.environ['NUMBA_CACHE_DIR']: leastloss.cli.main()",
+)
 
 
 @dataclass(frozen=True)
@@ -44,14 +40,14 @@ class Job:
     loss: Callable[[dict, pl.DataFrame], float]  # of the printed metrics and the table
 
     @contextmanager
-    def contest(self, make, kind=Command):
+    def contest(self, make, start=AS_USUAL, tolerance=SAMPLING_NOISE):
         with saved(table := make()) as path:
             yield Contest(
-                command(self.name, path, *self.options.split(), "--json", kind=kind),
+                command(self.name, path, *self.options.split(), "--json", start=start),
                 [script(self.name, path, *self.script_arguments.split())],
                 lambda output: self.loss(json.loads(output)["metrics"], table),
                 input_bytes=path.stat().st_size,
-                tolerance=SAMPLING_NOISE,
+                tolerance=tolerance,
             )
 
 
@@ -62,9 +58,9 @@ def saved(table):
         yield path
 
 
-def command(*arguments, kind=Command):
+def command(*arguments, start=AS_USUAL):
     compileall.compile_dir(ROOT / "src", quiet=1)  # to bytecode, as installing does for the peers
-    return kind([sys.executable, "-m", "leastloss", *arguments])
+    return Command([sys.executable, *start, *arguments])
 
 
 def script(name, path, *arguments):
@@ -84,6 +80,13 @@ def miscount(found, table):
     """The factor between the number of rows that are flagged and the number that are faulty."""
     ratio = found["flagged"] / (simulated.FAULTY * len(table))
     return max(ratio, 1 / ratio)
+
+
+def forecasting(shape):
+    """The script's months are 21 rows, so the two may differ by two standard errors."""
+    n_days, n_stocks = shape
+    error = (n_stocks * (n_days / 21 - 24)) ** -0.5  # the first two years have no forecast
+    return FORECAST.contest(partial(simulated.prices, *shape), tolerance=2 * error)
 
 
 @contextmanager
@@ -165,16 +168,16 @@ CASES = [
     ),
     *at_both_sizes(
         "forecast",
-        FORECAST.contest,
-        partial(simulated.prices, 2_520, 790),
-        partial(simulated.prices, 1_000, 20),
+        forecasting,
+        (2_520, 790),
+        (1_000, 20),
         "20,000",
     ),
     *at_both_sizes("predict", predicting, 841_000, 400),
     Case(
         "regress command, first run after installing",
         "400 rows",
-        partial(REGRESS.contest, partial(simulated.sales, 400), FirstRun),
+        partial(REGRESS.contest, partial(simulated.sales, 400), WITH_NO_KERNEL_COMPILED),
     ),
     Case("Read and type", "100 MB CSV", lambda: reading(841_000), 0.34),
 ]
