@@ -30,8 +30,10 @@ def job(declaration: Callable[..., None]) -> Callable[..., None]:
         with plain_errors():
             inputs = [value for value in options.values() if isinstance(value, Path)]
             check_outputs(inputs, output, save, report)
+            options = given(options)
+            options["table"] = _read_ahead(options)
             with compile_notice(), progress_bar():
-                result = imported(declaration.__name__)(**given(options))
+                result = imported(declaration.__name__)(**options)
                 for write, path in (
                     (result.save, save),
                     (result.report, report),
@@ -52,6 +54,14 @@ def imported(name: str) -> Any:
     gc.freeze()
     gc.enable()
     return function
+
+
+def _read_ahead(options: dict[str, Any]) -> Any:
+    """Importing a job takes one core for longer than parsing 100 MB takes the others."""
+    from leastloss.jobs.source import Source
+
+    shared = {name: options[name] for name in READING | SCALE if name in options}
+    return Source.of(options["table"], **shared).started()
 
 
 def _print(result: "leastloss.Result", json: bool) -> None:

@@ -32,6 +32,13 @@ def feature_names(
     return [name for name in asked or table.names if name not in ignored and name not in taken]
 
 
+def require_one_way(target: str | None, formula: str | None, features: Names) -> None:
+    if (target is None) == (formula is None):
+        raise InputError("Say what to predict with either --target or --formula.")
+    if formula is not None and features:
+        raise InputError("A formula names its own columns, so leave out --features.")
+
+
 def read_formula(table: Table, text: str, ignore: Names, taken: Collection[str]) -> Formula:
     """A "." in it stands for no column that is ignored or has another role."""
     names = feature_names(table, None, ignore, taken)

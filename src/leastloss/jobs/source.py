@@ -4,8 +4,9 @@ import itertools
 import operator
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -40,6 +41,7 @@ class Source:
     memory: int
     scheduler: str | None
     workers: int | None
+    ahead: Future[Table] | None = None
 
     @classmethod
     def of(
@@ -50,6 +52,8 @@ class Source:
         workers: int | None = None,
         **reading: Any,
     ) -> "Source":
+        if isinstance(table, Source):  # which the command line has started on
+            return table
         if scheduler and workers is not None:
             raise InputError("Use either --scheduler or --workers.")
         if workers is not None and not 1 <= workers <= 1024:
@@ -67,6 +71,12 @@ class Source:
         on_cluster = bool(self.scheduler or self.workers)
         return on_cluster or _COPIES * sum(map(unpacked_size, self.files)) > self.memory
 
+    def started(self) -> "Source":
+        """With a file that fits in memory being parsed meanwhile, on another thread."""
+        if len(self.files) != 1 or self.is_large:
+            return self
+        return replace(self, ahead=ThreadPoolExecutor(1).submit(self.whole))
+
     @contextmanager
     def open(self, seed: int) -> Iterator[Table]:
         """The whole table, or if it is large a `Spread` one, which works until the block ends."""
@@ -79,6 +89,8 @@ class Source:
             yield Spread(self, pieces, cells, seed)
 
     def whole(self) -> Table:
+        if self.ahead:
+            return self.ahead.result()
         if not self.files or self.files == [Path(self.table)]:
             return read_table(self.table, self.reading)
         with self._pieces() as pieces:

@@ -103,9 +103,11 @@ class Cloud:
 
         seen, keep = observe(table), inputs.find_all(table, features)
         sparse = [name for name in names if name not in keep and _is_sparse(seen.columns, name)]
-        sparse *= len(sparse) < len(names) / 2  # more, and gaps are the table's nature
+        if len(sparse) >= len(names) / 2:  # gaps are the table's nature
+            sparse = []
         parts = [name for name in date_parts(seen.columns) if name not in [*keep, *sparse]]
-        parts *= len(parts + sparse) < len(names)
+        if len(parts + sparse) == len(names):  # there is nothing else to go by
+            parts = []
         why = {"mostly missing": sparse, "part of a date": parts}
         if aside := [f"Set aside {listing(some)} ({it})." for it, some in why.items() if some]:
             names = [name for name in names if name not in sparse + parts]

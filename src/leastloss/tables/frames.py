@@ -44,6 +44,8 @@ def _series(column: Any, reading: Reading) -> pl.Series:
     if column.dtype.kind == "M":
         moments = pl.Series(column.to_numpy("datetime64[us]"))
         return moments.dt.replace_time_zone("UTC") if getattr(column.dtype, "tz", None) else moments
+    if getattr(column.dtype, "storage", None) == "pyarrow" and column.dtype.type is str:
+        return pl.Series(column).cast(pl.String)
     values = column.astype(object).where(column.notna(), None).tolist()
     types = set(map(type, values)) - {type(None)}
     if types in ({str}, {float}, {bool}) or column.dtype.kind in "iu":

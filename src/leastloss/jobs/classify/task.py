@@ -100,10 +100,7 @@ def read_task(
     costs: Costs,
 ) -> tuple[Task, Population | None, list[str]]:
     """The task on the usable rows, all such rows if there are more, and notes."""
-    if (target is None) == (formula is None):
-        raise InputError("Say what to predict with either --target or --formula.")
-    if formula is not None and features:
-        raise InputError("A formula names its own columns, so leave out --features.")
+    inputs.require_one_way(target, formula, features)
     if target is not None:
         name, parsed = table.find(target), None
         names = [name, *inputs.feature_names(table, features, ignore, [name])]

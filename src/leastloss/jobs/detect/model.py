@@ -17,7 +17,7 @@ from leastloss.solvers.gaussian.detector import Detector
 from leastloss.solvers.gaussian.warps import POWERS, Warp
 from leastloss.tables.features import Columns, Design
 from leastloss.tables.features.design import Input
-from leastloss.tables.features.steps import Levels, remark
+from leastloss.tables.features.steps import Levels, remark, row_notes
 from leastloss.tables.table import Table
 
 _MOST_CLUES = 3
@@ -76,8 +76,8 @@ class Fitted(Model, frozen=True, dict=True):
         answers = {
             "score": scores,
             "anomaly": scores > self.threshold,
-            "reason": nothing.clone().scatter(flagged, reasons),
-            "note": nothing.scatter(*self._notes(columns)),
+            "reason": nothing.scatter(flagged, reasons),
+            "note": self._notes(columns),
         }
         return beside_input(table, pl.DataFrame(answers))
 
@@ -135,13 +135,11 @@ class Fitted(Model, frozen=True, dict=True):
         ]
         return np.where(columns.missing(category.column), average, found)
 
-    def _notes(self, columns: Columns) -> tuple[pl.Series, pl.Series]:
-        """The rows that need a note, and their notes."""
-        found = [pl.DataFrame(schema={"row": pl.Int64, "remark": pl.String})]
+    def _notes(self, columns: Columns) -> pl.Series:
+        found: list[pl.DataFrame] = []
         for column in self.numbers:
             gaps, words = columns.missing(column.name), f"{column.name} missing, not counted"
             found += remark(gaps, gaps, {True: words}.__getitem__)
             found += column.remarks(columns)
         found += [frame for category in self.categories for frame in category.remarks(columns)]
-        rows, texts = pl.concat(found).group_by("row").agg("remark").sort("row")
-        return rows, texts.list.join("; ")
+        return row_notes(found, columns.n_rows)

@@ -125,7 +125,8 @@ def read_panel(table: Table, layout: Layout, columns: Sequence[str]) -> tuple[Pa
         gaps[f"{layout.price} is missing"] = np.isnan(values)
     rows, notes = usable_rows(table, gaps, fewest=1)
     assets: Ints = labels.groups[labels.codes].astype(np.int64)
-    rows = rows[np.lexsort((times[rows], assets[rows]))]
+    rows = rows[np.argsort(times[rows].view(np.int64), kind="stable")]
+    rows = rows[_stable_order(assets[rows])]
 
     used = [name for name in (layout.price, layout.returns, *columns) if name is not None]
     is_first, disputed = repeats(table, rows, [assets, times], used)
@@ -165,10 +166,12 @@ def repeats(
 ) -> tuple[Mask, Mask]:
     """Among rows sorted by their keys: the first with each key, and those whose copies differ."""
     is_first = np.ones(len(rows), bool)
-    is_first[1:] = np.any([key[rows[1:]] != key[rows[:-1]] for key in keys], axis=0)
+    is_first[1:] = np.any([key[1:] != key[:-1] for key in (key[rows] for key in keys)], axis=0)
+    if is_first.all():
+        return is_first, ~is_first
     copies, group = np.flatnonzero(~is_first), is_first.cumsum()
     differs = np.zeros(len(copies), bool)
-    for column in map(table.column, columns if len(copies) else ()):
+    for column in map(table.column, columns):
         differs |= column[rows[copies]].ne_missing(column[rows[copies - 1]]).to_numpy()
     return is_first, np.isin(group, group[copies[differs]])
 

@@ -79,8 +79,10 @@ def momentum(panel: Panel) -> Floats:
     def level_before(span: Span) -> Floats:
         dates = calendar.step(np.arange(len(calendar)), span, -1)[panel.date]
         rows = panel.last_row(np.arange(len(panel)), dates)
-        miss = calendar.times[panel.date[rows]] - span.after(calendar.times, -1)[panel.date]
-        found = (rows >= 0) & (np.abs(miss) <= _FURTHEST) & (panel.level > 0)
+        wanted, then = span.after(calendar.times, -1), panel.date[rows]
+        first = calendar.times.searchsorted(wanted - _FURTHEST)[panel.date]
+        end = calendar.times.searchsorted(wanted + _FURTHEST, "right")[panel.date]
+        found = (rows >= 0) & (first <= then) & (then < end) & (panel.level > 0)
         return np.where(found, panel.level[rows], np.nan)
 
     later, earlier = in_parallel(lambda which: level_before(Span((1, 12)[which], "mo")), 2)

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from scipy.special import stdtr
 
 from leastloss.arrays import Floats, Ints
 from leastloss.jobs.forecast.calendar import Timing
-from leastloss.jobs.forecast.signals import group_means, ranks, standardised
+from leastloss.jobs.forecast.signals import group_means, ranks
 from leastloss.solvers.series_mean import series_mean, usual_lags
 
 SIGNIFICANT = 0.05
@@ -25,8 +26,12 @@ class Skill:
     @classmethod
     def of(cls, scores: Floats, realised: Floats, dates: Ints, timing: Timing) -> "Skill":
         both = ~np.isnan(scores + realised)
-        ours, truth = (standardised(x[both], dates[both], "rank") for x in (scores, realised))
-        by_date = group_means(ours * truth, dates[both], len(timing.exit))
+        pairs = pl.DataFrame({"date": dates, "ours": scores, "truth": realised}).filter(both)
+        which, correlations = pairs.group_by("date").agg(
+            pl.corr("ours", "truth", method="spearman")
+        )
+        by_date = np.full(len(timing.exit), np.nan)
+        by_date[which.to_numpy()] = correlations.to_numpy()
         if not len(scored := np.flatnonzero(~np.isnan(by_date))):
             return cls(by_date)
         found = series_mean(by_date[:, None], lags_for(timing, scored))

@@ -78,10 +78,7 @@ class Question:
         weights: str | None,
         cluster_by: inputs.Names,
     ) -> "Question":
-        if (target is None) == (formula is None):
-            raise InputError("Say what to predict with either --target or --formula.")
-        if formula is not None and features:
-            raise InputError("A formula names its own columns, so leave out --features.")
+        inputs.require_one_way(target, formula, features)
         weights = None if weights is None else table.find(weights)
         ways = inputs.find_all(table, cluster_by)
         if len(ways) > 2:

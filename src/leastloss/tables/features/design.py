@@ -15,7 +15,7 @@ from leastloss.errors import InputError
 from leastloss.tables.features.bases import Basis, Product
 from leastloss.tables.features.columns import Columns
 from leastloss.tables.features.statistics import spread
-from leastloss.tables.features.steps import Gap, Number, Positive, Remarks, remark
+from leastloss.tables.features.steps import Gap, Number, Positive, Remarks, remark, row_notes
 from leastloss.tables.features.wording import rise, show
 from leastloss.tables.table import Kind
 
@@ -90,15 +90,10 @@ class Design(Struct, frozen=True, forbid_unknown_fields=True):
 
     def remarks(self, columns: Columns) -> pl.Series:
         """Per row, a note of what was missing, unseen or out of range; otherwise null."""
-        notes = pl.Series("note", dtype=pl.String).extend_constant(None, columns.n_rows)
         parts: list[Input | AnyStep] = [*self.inputs, *self.steps]
         found = list(self._failures(columns)) if self.strict else []
         found += [frame for part in parts for frame in part.remarks(columns)]
-        if found:
-            remarks = pl.col("remark").unique(maintain_order=True)
-            rows, texts = pl.concat(found).group_by("row").agg(remarks).sort("row")
-            notes.scatter(rows, texts.list.join("; "))
-        return notes
+        return row_notes(found, columns.n_rows)
 
     def _features(self, columns: Columns) -> Floats:
         out = np.empty((len(self.terms), columns.n_rows))

@@ -26,6 +26,16 @@ def remark(where: Mask, values: NDArray[Any], words: Callable[[Any], str]) -> Re
         yield pl.DataFrame({"row": np.flatnonzero(where), "remark": texts.gather(which)})
 
 
+def row_notes(remarks: list[pl.DataFrame], n_rows: int) -> pl.Series:
+    """Each row's remarks as one note, or null if it has none."""
+    notes = pl.Series("note", dtype=pl.String).extend_constant(None, n_rows)
+    if remarks:
+        distinct = pl.col("remark").unique(maintain_order=True)
+        rows, texts = pl.concat(remarks).group_by("row").agg(distinct).sort("row")
+        notes.scatter(rows, texts.list.join("; "))
+    return notes
+
+
 class Step(Struct, frozen=True, tag=str.lower, forbid_unknown_fields=True):
     @property
     def width(self) -> int:
