@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.special import betaincinv, chdtri, fdtrc
 
 from leastloss.arrays import Floats
@@ -38,9 +39,10 @@ class Law:
         if gaussian.is_diagonal:
             trace, squares = (1 - lost).sum(), ((1 - lost) ** 2).sum()
         else:
-            shrunk = gaussian.precision * np.sqrt(lost) * np.sqrt(lost)[:, None]
-            trace = len(lost) - shrunk.trace()
-            squares = 2 * trace - len(lost) + np.vdot(shrunk, shrunk)
+            upper = lapack.dlauum(gaussian.root)[0]  # the precision's triangle
+            trace = len(lost) - lost @ upper.diagonal()
+            shrunk = 2 * lost @ upper**2 @ lost - np.sum((lost * upper.diagonal()) ** 2)
+            squares = 2 * trace - len(lost) + shrunk
         if trace < 0.1:  # every column is constant
             trace = squares = 1.0
         if gaussian.is_diagonal:  # a sum of squared t variables
