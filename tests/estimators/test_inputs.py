@@ -220,3 +220,12 @@ def test_a_fit_needs_under_a_quarter_of_x_beyond_x(large, estimator, form, monke
     finally:
         tracemalloc.stop()
     assert peak < large[0].size * (4 if form == "float32" else 8) / 4
+
+
+@pytest.mark.parametrize("width", [3, 400])
+def test_float32_in_the_other_byte_order_is_judged_by_its_own_rounding(width):
+    X = np.random.default_rng(0).normal(size=(500, width)).astype(np.float32)
+    X[:, 2] = X[:, 0] + X[:, 1]
+    swapped = X.astype(X.dtype.newbyteorder())
+    assert LinearRegression().fit(swapped, np.arange(500.0)).redundant_ == ["x2"]
+    assert_array_equal(Scaler().fit_transform(swapped), Scaler().fit_transform(X), strict=True)

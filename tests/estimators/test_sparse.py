@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from leastloss import PCA, InputError, LinearRegression, Ridge, Scaler
 
@@ -140,3 +141,14 @@ def test_wide_rows_are_never_made_dense(estimator):
         assert tracemalloc.get_traced_memory()[1] < 300 * 40_000 * 8 / 5
     finally:
         tracemalloc.stop()
+
+
+def test_the_thread_count_of_blas_changes_no_bit_of_the_scores():
+    X = sparse.random_array((40, 30_000), density=0.01, format="csr", rng=0)
+    model = PCA(20).fit(X)
+
+    def scores(threads):
+        with threadpool_limits(threads):
+            return model.transform(X)
+
+    assert_array_equal(scores(1), scores(2))

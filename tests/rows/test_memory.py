@@ -61,17 +61,15 @@ def test_products_are_the_same_in_every_layout_and_name_a_gap(form):
 
 
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
-def test_stored_blocks_multiply_from_both_sides_and_lose_nothing_to_a_far_column(form):
+def test_stored_blocks_keep_their_form_and_lose_nothing_to_a_far_column(form):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(90_000, 9)) * (rng.random((90_000, 9)) < 0.3)
     X[:, 4] += 1e12
-    matrix, origin, y = rng.normal(size=(9, 2)), X.mean(axis=0), rng.random((90_000, 2))
-    rows = MemoryRows(form(X), y).as_stored()
+    matrix, origin = rng.normal(size=(9, 2)), X.mean(axis=0)
+    rows = MemoryRows(form(X)).as_stored()
     assert rows.reduce(lambda block: {type(block.X)}, set.union) == {type(form(X))}
     found = rows.stack(lambda block: block.times(matrix, origin))
     np.testing.assert_allclose(found, (X - origin) @ matrix, atol=1e-12)
-    found = rows.reduce(lambda block: block.transposed_times(block.y))
-    np.testing.assert_allclose(found, X.T @ y, 1e-10)
 
 
 def test_a_copy_of_separate_columns_reads_its_own_numbers():

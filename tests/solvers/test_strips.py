@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from leastloss import PCA, InputError, LinearRegression, Ridge
 from leastloss.rows.memory import MemoryRows
-from leastloss.solvers.eigen import eigenpairs
+from leastloss.solvers.eigen import Tridiagonal, eigenpairs
 from leastloss.solvers.moments import moments
 from leastloss.solvers.strips import gram_of_slabs
 from leastloss.solvers.triangles import cholesky_factor, inverted
@@ -44,6 +44,16 @@ def test_the_wanted_eigenpairs_are_found_in_any_unit(unit):
     assert_allclose(values / unit, np.linalg.eigvalsh(S)[::-1][:200], 1e-12)
     assert_allclose(S @ vectors, vectors * (values / unit), atol=1e-10)
     assert_allclose(vectors.T @ vectors, np.eye(200), atol=1e-13)
+
+
+def test_threads_that_share_a_few_reflections_do_not_disturb_each_other(monkeypatch):
+    form, targets = Tridiagonal(S[:30, :30]), np.tile(A[:30], 10)
+    monkeypatch.setenv("LEASTLOSS_NUM_THREADS", "1")
+    expected = form.solve(1.0, targets)
+    assert_allclose(expected, np.linalg.solve(S[:30, :30] + np.eye(30), targets), atol=1e-15)
+    monkeypatch.setenv("LEASTLOSS_NUM_THREADS", "4")
+    for _ in range(150):
+        assert np.array_equal(form.solve(1.0, targets), expected)
 
 
 @pytest.mark.parametrize("order", "CF")

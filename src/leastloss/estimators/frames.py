@@ -11,6 +11,7 @@ from leastloss.rows.memory import Matrix, SeparateColumns
 
 _LARGE = 1 << 20  # numbers: below this, one copy is quicker than fetching each column
 _FEW = 1 << 14  # and below this, quicker than looking at the first row
+_TALL = 20  # rows to a column: with fewer, one copy is quicker at any size
 
 
 def plain_frame(X: Any) -> tuple[Matrix, list[str]] | None:
@@ -37,12 +38,13 @@ def numbers_of(frame: Any) -> Matrix | None:
     """None unless every column holds plain numbers. The frame may also be one of Narwhals."""
     n, d = frame.shape
     is_pandas = not isinstance(frame, nw.DataFrame) and nw.dependencies.is_pandas_dataframe(frame)
-    is_large = n * d > _LARGE and n > 20 * d
+    is_large = n * d > _LARGE and n > _TALL * d
     if is_pandas and n * d > _FEW:  # one row shows what `to_numpy` would do with them all
         head = frame.iloc[:1]
         if not is_plain(row := head.to_numpy(), 2):
             return None
-        is_large &= not np.shares_memory(row, head.to_numpy())  # it is one array already
+        is_one_array = np.shares_memory(row, head.to_numpy())  # or each call would have copied
+        is_large &= not is_one_array
     if is_large:
         each = (column for _, column in frame.items()) if is_pandas else frame.iter_columns()
         columns = [column.to_numpy() for column in each]

@@ -180,8 +180,7 @@ def _split(mean: Floats, axes: Floats, X: Floats) -> tuple[Floats, Floats]:
 def _each_row(rows: Rows, function: Callable[[Floats], Floats]) -> Floats:
     def of_block(block: Block) -> Floats:
         answers = function(block.X)
-        if not np.isfinite(answers.reshape(len(block), -1)[:, 0]).all():
-            block.refuse_non_finite()
+        block.require_finite(answers[:, None])
         return answers
 
     with np.errstate(invalid="ignore"):

@@ -35,7 +35,8 @@ class Ridge(LeastSquaresModel):
     alpha_ : the penalty that was used, or one for each target.
     alphas_, cv_errors_ : with "auto", the penalties tried and their mean squared errors.
     solver_, loss_curve_, n_iter_ : as for `LinearRegression`. For large sparse X, "auto" tries
-        "conjugate-gradients" first, and runs them to ten digits.
+        "conjugate-gradients" first. They keep ten digits, or at least six where X is too large
+        for any other solver.
     """
 
     def __init__(

@@ -93,8 +93,9 @@ def _range(rows: Rows) -> Floats:
 
 
 def _sparse_rescaled(whole: Block, factor: Floats) -> Any:
+    """With each column multiplied by its factor, in a matrix that shares nothing with X."""
     X: Any = whole.X
-    values = factor.take(X.indices, mode="clip")
+    values = factor.take(X.indices, mode="clip")  # the mode that checks no bounds
     values *= X.data
     if not np.isfinite(values).all():
         whole.refuse_non_finite()

@@ -20,15 +20,16 @@ from leastloss.kernels.simd import (
 )
 from leastloss.kernels.tiles import LANES, or_unweighted, round_up
 
-_HEIGHT = 64
-_SHORT_ROW, _FOLD = 64, 16
-_TALL = 10_000
+_HEIGHT = 64  # rows that are summed in registers
+_FOLD = 16  # so many short rows are taken as one, to fill the vectors
+_SHORT_TO_SUM, _MANY_TO_SUM = 4, 10_000  # the columns and the rows at which that pays
+_SHORT_TO_SCALE, _MANY_TO_SCALE = 63, 256
 
 
 def column_sums(X: Floats, weights: Floats | None, origin: Floats) -> tuple[Floats, Floats]:
     """Σw(x − origin) and Σw(x − origin)², in float64. Weights may be negative."""
     n, d = X.shape
-    if weights is None and 0 < d <= 4 and n > _TALL:  # several rows as one, to fill the vectors
+    if weights is None and 0 < d <= _SHORT_TO_SUM and n > _MANY_TO_SUM:
         whole = n - n % _FOLD
         folded = column_sums(X[:whole].reshape(-1, _FOLD * d), None, np.tile(origin, _FOLD))
         sums, squares = np.reshape(folded, (2, _FOLD, d)).sum(axis=1)
@@ -49,9 +50,9 @@ def column_range(X: Floats) -> Floats:
 def rescale(
     X: Floats, before: Floats, factor: Floats, after: Floats, out: Floats | None = None
 ) -> tuple[Floats, bool]:
-    """(X − before)·factor + after in X's type, and whether it is all finite."""
+    """(X − before)·factor + after in X's type, and whether it is all finite. `out` may be X."""
     out = np.empty(X.shape, X.dtype) if out is None else out
-    if X.shape[1] < _SHORT_ROW and len(X) > 4 * _HEIGHT:  # several rows as one, to fill the vectors
+    if X.shape[1] <= _SHORT_TO_SCALE and len(X) > _MANY_TO_SCALE:
         before, factor, after = np.tile([before, factor, after], _FOLD)
     return out, _rescale(given(X), given(before), given(factor), given(after), out) == 0
 

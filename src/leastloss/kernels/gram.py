@@ -20,9 +20,7 @@ from leastloss.kernels.tiles import (
     round_up,
 )
 
-SINGLE_SQUARES = 1e-15, 1e30
-"""While the largest sum of squares is between these, float32 loses nothing to its range."""
-
+_SINGLE_SQUARES = 1e-15, 1e30  # the least and the most
 _SINGLE_HEIGHT = 96  # rows whose products are summed in float32
 _MOST_TILED = 1200  # columns: beyond, a tile outgrows the cache, and BLAS is the faster
 _SLAB_HEIGHT = 1024  # rows that BLAS multiplies at a time
@@ -41,14 +39,24 @@ def gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats) -> Floats
 
 def rough_gram(X: Floats, y: Floats, weights: Floats | None, origin: Floats) -> Floats:
     """As `gram`, but float32 rows are multiplied as they are: faster, and good to seven digits."""
-    if X.dtype == np.float32 and (origin.astype(np.float32) == origin).all():
+    if shifts_in_single(X, origin):
         width = round_up(len(origin) + 1, 2 * LANES)
         width += 16 * (width % 128 == 0)  # as in `new_tile`
         tile = aligned_zeros((_SINGLE_HEIGHT, width), np.float32)
         products = _gram(X, y, weights, origin, tile)
-        if SINGLE_SQUARES[0] < products.diagonal()[:-1].max() < SINGLE_SQUARES[1]:
+        if in_single_range(products.diagonal()[:-1]):
             return products
     return gram(X, y, weights, origin)
+
+
+def shifts_in_single(X: Floats, origin: Floats) -> bool:
+    """Whether X is float32, and that type holds the origin exactly."""
+    return X.dtype == np.float32 and bool((origin.astype(np.float32) == origin).all())
+
+
+def in_single_range(squares: Floats) -> bool:
+    """Whether float32 loses nothing to its range in columns with these sums of squares."""
+    return bool(_SINGLE_SQUARES[0] < squares.max() < _SINGLE_SQUARES[1])
 
 
 def cross_products(A: Floats, weights: Floats | None = None) -> Floats:

@@ -14,16 +14,22 @@ from leastloss.arrays import Floats
 
 
 def blas(name: str, *arguments: Any) -> None:
-    """Arguments are as in Fortran, but a matrix brings its leading dimension along."""
-    _routine("cython_blas", name)(*(each for value in arguments for each in _pointers(value)))
+    """Arguments are as in Fortran, but a matrix brings its leading dimension along.
+
+    Their types are not checked: each must be the one that the routine expects.
+    """
+    _call("cython_blas", name, arguments)
 
 
 def lapack(name: str, *arguments: Any) -> int:
     """The same. The last argument, `info`, is returned."""
-    info = ctypes.c_int()
-    pointers = (each for value in arguments for each in _pointers(value))
-    _routine("cython_lapack", name)(*pointers, ctypes.byref(info))
-    return info.value
+    info = np.zeros(1, np.intc)
+    _call("cython_lapack", name, (*arguments, info))
+    return int(info[0])
+
+
+def _call(module: str, name: str, arguments: tuple[Any, ...]) -> None:
+    _routine(module, name)(*(each for value in arguments for each in _pointers(value)))
 
 
 @cache
@@ -34,10 +40,17 @@ def _routine(module: str, name: str) -> Any:
 def _pointers(value: str | float | Floats) -> list[Any]:
     if isinstance(value, str):
         return [value.encode()]
+    if isinstance(value, int | np.integer):
+        return [ctypes.byref(ctypes.c_int(int(value)))]
     if not isinstance(value, np.ndarray):
         real = ctypes.c_float if isinstance(value, np.float32) else ctypes.c_double
-        return [ctypes.byref(ctypes.c_int(value) if isinstance(value, int) else real(value))]
-    if len(value) > 1 and value.size and value.strides[0] != value.itemsize:
+        return [ctypes.byref(real(value))]
+    height, address = len(value), ctypes.c_void_p(value.ctypes.data)
+    if height > 1 and value.size and value.strides[0] != value.itemsize:
         raise ValueError("Fortran needs each column to be contiguous.")
-    leading = [max(stride // value.itemsize, len(value), 1) for stride in value.strides[1:]]
-    return [ctypes.c_void_p(value.ctypes.data), *(ctypes.byref(ctypes.c_int(n)) for n in leading)]
+    if value.ndim == 1:
+        return [address]
+    leading = value.strides[1] // value.itemsize
+    if value.size > height > leading:
+        raise ValueError("Fortran needs each column to lie after the one before.")
+    return [address, *_pointers(max(leading, height, 1))]

@@ -24,8 +24,8 @@ from leastloss.kernels.simd import (
 FEW_TO_COPY = 1 << 16
 """NumPy copies so many numbers quickly enough, and without compiling."""
 
-_SIDE = LINE_BYTES // 8
-_HEIGHT = 64
+_SIDE = LINE_BYTES // 8  # of a square that is transposed in registers
+_HEIGHT = 64  # rows that are written whole before the next are begun
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +44,12 @@ class Columns:
 
 
 def float_type(dtype: Any) -> Any:
-    """What kernels read such numbers as."""
-    return np.float32 if dtype == np.float32 else np.float64
+    """What kernels read such numbers as: float32 if they are that in either byte order."""
+    return np.float32 if np.dtype(dtype).type is np.float32 else np.float64
 
 
 def is_column(vector: NDArray[Any], dtype: Any) -> bool:
+    """Whether it can be one of `Columns` as it lies."""
     return vector.dtype == dtype and vector.flags.c_contiguous and vector.flags.aligned
 
 

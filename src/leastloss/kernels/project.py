@@ -52,9 +52,10 @@ def project(
     level: Floats | None = None,
     out: Floats | None = None,
 ) -> Floats:
-    """(X − origin) @ matrix + level, in float64. A row's result does not depend on the others.
+    """(X − origin) @ matrix + level, in float64.
 
-    X may also be `Columns`. `out` is in C order, and may be float32.
+    X may also be `Columns`. `out` is in C order, and may be float32. A row's result does not depend
+    on the others, except that many rows which lie by columns are summed in another order.
     """
     d, k = matrix.shape
     out = np.empty((X.shape[0], k)) if out is None else out
@@ -70,7 +71,7 @@ def project(
     if level is not None:  # a tile's rows end in 1
         matrix = np.concatenate([matrix, level[None]])
     panels, tile = in_panels(matrix), new_tile(d + 1)
-    tile = tile[: len(tile) // 8 * 8]
+    tile = tile[: len(tile) // 8 * 8]  # the kernel reads up to eight rows at a time
     _project(given(X), NO_TARGETS, or_unweighted(None), given(origin), panels, tile, out)
     return out
 

@@ -24,8 +24,8 @@ T = TypeVar("T")
 GATHER_LIMIT = 1 << 29
 """The most numbers that `gather` will bring into one array (4 GB)."""
 
-_PIECE_NUMBERS = 1 << 16
-_THIN = 0.12  # the share of cells that are stored
+_PIECE_NUMBERS, _LEAST_PIECE_ROWS = 1 << 16, 256
+_THIN = 0.12  # a thin matrix stores less than this share of its cells
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class Block:
 
     def pieces(self, width: int) -> Iterator["Block"]:
         """The block in parts so short that scratch arrays of this width stay in cache."""
-        height = max(_PIECE_NUMBERS // max(width, 1), 256)
+        height = max(_PIECE_NUMBERS // max(width, 1), _LEAST_PIECE_ROWS)
         for top in range(0, len(self), height):
             yield replace(self.select(slice(top, top + height)), start=self.start + top)
 
@@ -77,13 +77,12 @@ class Block:
             return project(self.X, origin, matrix, level, out)
         with np.errstate(over="ignore", invalid="ignore"):  # as silent as the kernel
             product = shifted_times(self.X, origin, matrix)
-            if level is None and out is None:
+            if level is not None:
+                product += level
+            if out is None:
                 return product
-            return np.add(product, 0 if level is None else level, product if out is None else out)
-
-    def transposed_times(self, matrix: Floats) -> Floats:
-        """X' @ matrix, in float64."""
-        return self.X.T @ matrix
+            out[:] = product
+            return out
 
     def require_finite(self, product: Floats) -> Floats:
         """A row that is not finite spoils every column of its product, so one column shows it."""
@@ -157,14 +156,11 @@ class Rows(ABC):
         return self._uncopied().stack(lambda b: finish(b.require_finite(b.times(matrix))))
 
     def as_stored(self) -> "Rows":
-        """The same rows, in blocks that stay sparse if X is. Take any `view` after this.
-
-        Multiply such a block through its `times` and `transposed_times`.
-        """
+        """The same rows, in blocks that stay sparse if X is. Take any `view` after this."""
         return self
 
     def whole(self) -> Block | None:
-        """All the rows with no copy, if X is in memory as CSR or as an array of any kind."""
+        """All the rows, if X is in memory: canonical CSR, or any array as it lies."""
         return None
 
     def thin(self) -> Block | None:

@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 from leastloss.arrays import Floats, Ints
 from leastloss.kernels.layout import FEW_TO_COPY, Columns, float_type, is_column, row_major
 from leastloss.rows.base import Block, Cache, Rows, dense, part_of, require_room
-from leastloss.rows.sparse import canonical, row_range
+from leastloss.rows.sparse import LEAST_STORED, canonical, row_range
 from leastloss.rows.threads import reduce_in_order
 
 S = TypeVar("S")
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 _BLOCKS = 32  # aimed for: enough to share out evenly, and for each one's scratch space to be small
 _LEAST_NUMBERS, _MOST_NUMBERS = 1 << 18, 1 << 20  # in a block
-_SPARSE_BLOCKS, _LEAST_STORED = 8, 1 << 17  # the same for blocks that stay sparse
+_SPARSE_BLOCKS = 8  # the most, if they stay sparse
 _MOST_KEPT_DENSE = 1 << 27  # numbers: a larger sparse matrix is made dense anew in every pass
 
 
@@ -39,7 +39,7 @@ class SeparateColumns:
     def __init__(self, columns: Sequence[NDArray[Any]]) -> None:
         self._columns = columns
         self.shape = len(columns[0]), len(columns)
-        self.dtype = np.float32 if all(c.dtype == np.float32 for c in columns) else np.float64
+        self.dtype = np.result_type(*{float_type(column.dtype) for column in columns})
         self._addresses = np.array([column.ctypes.data for column in columns])
         self._to_convert = [j for j, c in enumerate(columns) if not is_column(c, self.dtype)]
 
@@ -48,12 +48,13 @@ class SeparateColumns:
         return row_major(found) if isinstance(found, Columns) else found
 
     def uncopied(self, rows: slice | Ints) -> Columns | NDArray[Any]:
+        """Many consecutive rows, where they lie. Others, and columns of other types, are copied."""
         span = range(self.shape[0])[rows] if isinstance(rows, slice) else range(0)
         shape = len(span), self.shape[1]
         if span.step != 1 or shape[0] * shape[1] < FEW_TO_COPY:
             return np.array([column[rows] for column in self._columns], self.dtype).T
         converted = [np.array(self._columns[j][rows], self.dtype) for j in self._to_convert]
-        addresses = self._addresses + span.start * np.dtype(self.dtype).itemsize
+        addresses = self._addresses + span.start * self.dtype.itemsize
         addresses[self._to_convert] = [column.ctypes.data for column in converted]
         return Columns(addresses, shape, self.dtype, (self._columns, converted))
 
@@ -100,16 +101,16 @@ class MemoryRows(Rows):
     def fill(self, write: Callable[[Block, Floats], Any], width: int, dtype: Any = None) -> Floats:
         out = np.empty((self.n_rows, width), dtype or float_type(getattr(self._X, "dtype", float)))
         rows = self._uncopied()
-        more = min(out.size // _MOST_NUMBERS * 2, _BLOCKS)  # the answers may be wider than X
-        return (rows._recut(more) if more > rows._n_blocks else rows)._written(write, out)
+        for_answers = min(out.size // _MOST_NUMBERS * 2, _BLOCKS)  # they may be wider than X
+        if for_answers > rows._n_blocks:
+            rows = rows._recut(for_answers)
+        return rows._written(write, out)
 
     def as_stored(self) -> "MemoryRows":
         if not self.is_sparse or self._as_it_lies:
             return self
-        n_blocks = self._X.nnz // max(_LEAST_STORED, self.n_columns)
-        stored = self._recut(min(n_blocks, _SPARSE_BLOCKS))
-        stored._as_it_lies = True
-        return stored
+        n_blocks = self._X.nnz // max(LEAST_STORED, self.n_columns)
+        return self._recut(min(n_blocks, _SPARSE_BLOCKS), as_it_lies=True)
 
     def _uncopied(self) -> "MemoryRows":
         X, n_blocks = self._X, self._n_blocks
@@ -117,9 +118,7 @@ class MemoryRows(Rows):
             return self.as_stored()
         if isinstance(X, np.ndarray) and X.flags.forc and X.dtype == float_type(X.dtype):
             n_blocks = min(X.size // (2 * _LEAST_NUMBERS), _BLOCKS)  # nothing is copied
-        uncopied = self._recut(n_blocks)
-        uncopied._as_it_lies = True
-        return uncopied
+        return self._recut(n_blocks, as_it_lies=True)
 
     def whole(self) -> Block | None:
         if not (self.is_sparse or isinstance(self._X, np.ndarray)):
@@ -139,9 +138,11 @@ class MemoryRows(Rows):
         every_row = len(numbers) == self.n_rows  # needs no copy
         return self._rows(0, slice(None) if every_row else numbers)
 
-    def _recut(self, n_blocks: int) -> "MemoryRows":
-        recut = object.__new__(MemoryRows)
-        vars(recut).update(vars(self), _n_blocks=max(min(n_blocks, self.n_rows), 1))
+    def _recut(self, n_blocks: int, as_it_lies: bool = False) -> "MemoryRows":
+        recut = object.__new__(MemoryRows)  # `copy.copy` is slow beside a small prediction
+        vars(recut).update(vars(self))
+        recut._n_blocks = max(min(n_blocks, self.n_rows), 1)
+        recut._as_it_lies |= as_it_lies
         return recut
 
     def _written(self, write: Callable[[Block, Any], Any], out: NDArray[Any]) -> NDArray[Any]:

@@ -8,7 +8,16 @@ from scipy.sparse import csr_array
 
 from leastloss.arrays import Floats
 
+LEAST_STORED = 1 << 17
+"""A pass over fewer stored numbers is not worth a thread."""
+
 _PROBED_ROWS = 9
+_CLOSE = 1 / 8  # as a share of the value
+
+
+def probed(n_rows: int) -> slice:
+    """A few rows, evenly spread, that stand for them all."""
+    return slice(0, n_rows, n_rows // _PROBED_ROWS + 1)
 
 
 def canonical(X: Any) -> csr_array:
@@ -38,7 +47,7 @@ def far_part(X: csr_array, origin: Floats, few: Iterable[int]) -> Floats:
     """
     stored = [slice(X.indptr[r], X.indptr[r + 1]) for r in few]
     columns, values = (np.concatenate([A[at] for at in stored]) for A in (X.indices, X.data))
-    close = columns[np.abs(values - origin[columns]) < np.abs(values) / 8]
+    close = columns[np.abs(values - origin[columns]) < _CLOSE * np.abs(values)]
     return origin * (np.bincount(close, minlength=len(origin)) > len(stored) / 2)
 
 
@@ -55,26 +64,27 @@ def less(X: csr_array, origin: Floats) -> csr_array:
 
 
 def scaled(X: csr_array, by_row: Floats | None, by_column: Floats | None = None) -> csr_array:
+    """X with its rows and its columns multiplied by these. It shares X's indices."""
     if by_row is None and by_column is None:
         return X
     values = X.data if by_row is None else X.data * np.repeat(by_row, np.diff(X.indptr))
     values = values if by_column is None else values * by_column[X.indices]
-    return with_values(X, values)
-
-
-def with_values(X: Any, values: Floats) -> csr_array:
-    return type(X)((values, X.indices, X.indptr), X.shape)
-
-
-def _in_float64(X: csr_array) -> csr_array:
-    return X if X.dtype == np.float64 else with_values(X, X.data.astype(np.float64))
+    return _with_values(X, values)
 
 
 def shifted_times(X: csr_array, origin: Floats, matrix: Floats) -> Floats:
     """(X − origin) @ matrix."""
     if not (origin.any() and (n := X.shape[0])):
         return X @ matrix
-    before = far_part(X, origin, range(0, n, n // _PROBED_ROWS + 1))
+    before = far_part(X, origin, range(n)[probed(n)])
     product = less(X, before) @ matrix
-    product -= (origin - before) @ matrix
+    product -= np.einsum("j,jk->k", origin - before, matrix)  # BLAS's threads would change bits
     return product
+
+
+def _with_values(X: Any, values: Floats) -> csr_array:
+    return type(X)((values, X.indices, X.indptr), X.shape)
+
+
+def _in_float64(X: csr_array) -> csr_array:
+    return X if X.dtype == np.float64 else _with_values(X, X.data.astype(np.float64))

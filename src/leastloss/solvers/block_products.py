@@ -9,7 +9,7 @@ import numpy as np
 
 from leastloss.arrays import Floats
 from leastloss.kernels.columns import column_sums
-from leastloss.kernels.gram import SINGLE_SQUARES, gram, packed, rough_gram
+from leastloss.kernels.gram import gram, in_single_range, packed, rough_gram, shifts_in_single
 from leastloss.kernels.layout import by_columns, row_major
 from leastloss.kernels.sparse import add_lower_gram, arrays_of, sparse_column_sums
 from leastloss.rows.base import Block
@@ -21,9 +21,12 @@ Sums = tuple[float, Floats, Floats]
 
 Products = Callable[[Block, Floats], Sums]
 
+_FEW_STORED = 1 << 14  # numbers, whose products are not worth sharing out
+_STRIP_COLUMNS, _MOST_STRIPS = 256, 16  # few, since each strip reads the whole sparse matrix
+
 
 def by_tiles(block: Block, origin: Floats, rough: bool) -> Sums:
-    if len(origin) == 1:
+    if len(origin) == 1:  # a tile would be nearly all padding
         weight, sums, squares = squares_only(block, origin)
         return weight, sums, squares[None]
     return _parts((rough_gram if rough else gram)(block.X, block.y, block.weights, origin))
@@ -31,24 +34,18 @@ def by_tiles(block: Block, origin: Floats, rough: bool) -> Sums:
 
 def by_strips(whole: Block, origin: Floats, rough: bool) -> Sums:
     """For many columns: the threads share one matrix of sums, and do not make one each."""
-    is_single = rough and whole.X.dtype == np.float32 and (np.float32(origin) == origin).all()
-
-    def slab(rows: slice) -> Floats:
-        part, dtype = whole.select(rows), np.float32 if is_single else np.float64
-        if not by_columns(part.X):
-            return packed(row_major(part.X), part.y, part.weights, origin, dtype)
-        A, d = np.empty((len(part), len(origin) + 1), dtype, order="F"), part.X.shape[1]
-        np.subtract(part.X, origin[:d].astype(dtype), out=A[:, :d])
-        A[:, d:-1], A[:, -1] = part.y - origin[d:], 1
-        return A if part.weights is None else np.multiply(A, np.sqrt(part.weights)[:, None], A)
-
-    G = gram_of_slabs(slab, len(whole), len(origin) + 1)
-    if is_single and not SINGLE_SQUARES[0] < G.diagonal()[:-1].max() < SINGLE_SQUARES[1]:
+    is_single = rough and shifts_in_single(whole.X, origin)
+    dtype = np.float32 if is_single else np.float64
+    G = gram_of_slabs(
+        lambda rows: _slab(whole.select(rows), origin, dtype), len(whole), len(origin) + 1
+    )
+    if is_single and not in_single_range(G.diagonal()[:-1]):
         return by_strips(whole, origin, rough=False)
     return _parts(G)
 
 
 def of_sparse(whole: Block, origin: Floats) -> Sums:
+    """From the stored numbers alone."""
     d = whole.X.shape[1]
     B = scaled(less(whole.X, origin[:d]), None if whole.weights is None else np.sqrt(whole.weights))
     others = whole.weighted(np.column_stack([whole.y - origin[d:], np.ones(len(whole))]))
@@ -60,7 +57,8 @@ def of_sparse(whole: Block, origin: Floats) -> Sums:
 def with_sparse_gram(G: Floats, B: Any) -> Floats:
     """G, with B'B added to its corner and the lower triangle mirrored."""
     d, arrays = B.shape[1], arrays_of(B)
-    count = 1 if B.nnz < 1 << 14 else min(d // 256 + 2, 16)  # each strip reads all of B
+    count = 1 if B.nnz < _FEW_STORED else min(d // _STRIP_COLUMNS + 2, _MOST_STRIPS)
+    # These edges give the strips equal areas of the triangle.
     edges = np.round(d * np.sqrt(np.linspace(0, 1, count + 1))).astype(int).tolist()
     together([partial(add_lower_gram, *arrays, *ends, G) for ends in pairwise(edges)])
     return mirrored(G)
@@ -75,6 +73,18 @@ def squares_only(block: Block, origin: Floats) -> Sums:
     if len(origin) > d:
         of_x = np.concatenate([of_x, column_sums(block.y, weights, origin[d:])], axis=1)
     return len(block) if weights is None else weights.sum(), of_x[0], of_x[1]
+
+
+def _slab(block: Block, origin: Floats, dtype: Any) -> Floats:
+    """As `packed`, but columns stay columns: BLAS takes either order."""
+    if not by_columns(block.X):
+        return packed(row_major(block.X), block.y, block.weights, origin, dtype)
+    A, d = np.empty((len(block), len(origin) + 1), dtype, order="F"), block.X.shape[1]
+    np.subtract(block.X, origin[:d].astype(dtype), out=A[:, :d])
+    A[:, d:-1], A[:, -1] = block.y - origin[d:], 1
+    if block.weights is not None:
+        A *= np.sqrt(block.weights)[:, None]
+    return A
 
 
 def _parts(G: Floats) -> Sums:

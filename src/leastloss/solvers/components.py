@@ -154,7 +154,7 @@ def _eigenpairs(
         count, epsilon = min(wanted, most), float(np.finfo(float).eps)
         if found := largest_eigenpairs(product.__matmul__, size, count, steps, epsilon, seed=0):
             return found
-    if isinstance(wanted, int) and size > max(50, 6 * wanted):
+    if isinstance(wanted, int) and size > max(50, 6 * wanted):  # so few that bisection is quicker
         last = [size - min(wanted, most), size - 1]
         values, vectors = eigh(product.T, subset_by_index=last, check_finite=False)
         return values[::-1], vectors[:, ::-1]

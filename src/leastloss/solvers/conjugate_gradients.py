@@ -8,7 +8,7 @@ Where X is too large for any direct solver, six digits will do.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
@@ -23,6 +23,7 @@ from leastloss.solvers.sparse_slabs import SparseSlabs
 
 _ACCURACY = 1e-10
 _USUAL_STEPS, _MOST_STEPS = 40, 100_000
+_OUTSIZE = 100  # times the median squared norm: of wide rows, only such columns are scaled
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class _Run(NamedTuple):
 
 
 def conjugate_gradients(rows: Rows, has_intercept: bool, penalties: Floats) -> Iterated | None:
-    """There is a penalty for each target."""
+    """With a penalty for each target. None if the problem is one for a direct solver."""
     whole = rows.whole() if rows.is_sparse and penalties.all() else None
     if whole is None:
         return None
@@ -59,7 +60,7 @@ def conjugate_gradients(rows: Rows, has_intercept: bool, penalties: Floats) -> I
     for k, penalty in enumerate(penalties):
         diagonal = squares + penalty
         if problem.is_wide:  # most eigenvalues are the penalty, and scaling would spread them
-            diagonal = np.maximum(diagonal, 100 * np.median(diagonal))
+            diagonal = np.maximum(diagonal, _OUTSIZE * np.median(diagonal))
         found = _solve(C, penalty, diagonal, pulls[:, k], most_steps)
         if not found or found.condition > most_condition:
             return None
@@ -72,19 +73,22 @@ def _affordable_steps(n: int, d: int, stored: int) -> int:
     size = min(n, d)
     if size > MOST_UNKNOWNS:
         return _MOST_STEPS
-    direct = stored * (5 + min(stored / max(n, d) / 4, size / 20)) + 8 * size**2 + size**3 / 200
-    return int(direct / (20_000 + 0.7 * stored + 5 * (n + d)))
+    products = stored * (5 + min(stored / max(n, d) / 4, size / 20))
+    factorisation = 8 * size**2 + size**3 / 200
+    step = 20_000 + 0.7 * stored + 5 * (n + d)
+    return int((products + factorisation) / step)
 
 
 def _solve(
     C: SparseSlabs, penalty: float, diagonal: Floats, pull: Floats, most_steps: int
 ) -> _Run | None:
+    """(C'C + penalty)⁻¹·pull, preconditioned by the diagonal."""
     unit = np.abs(pull / np.sqrt(diagonal)).max() or 1.0  # or the residual's square might underflow
     coef, residual = np.zeros(len(pull)), pull / unit
     direction = residual / diagonal
     square, enough = residual @ direction, (_ACCURACY * penalty / diagonal.max()) ** 2
-    lengths: list[Any] = []
-    turns: list[Any] = []
+    lengths: list[float] = []
+    turns: list[float] = []
     while square > enough * ((coef * diagonal) @ coef):
         image = C.gram_times(direction)
         image += penalty * direction
@@ -97,8 +101,8 @@ def _solve(
         square, before = residual @ scaled, square
         direction *= square / before
         direction += scaled
-        lengths.append(length)
-        turns.append(square / before)
+        lengths.append(float(length))
+        turns.append(float(square / before))
     condition = _condition(np.array(lengths), np.array(turns[:-1])) if lengths else 1.0
     return _Run(coef * unit, len(lengths), condition)
 

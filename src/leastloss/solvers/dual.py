@@ -56,7 +56,7 @@ def unused_direction(problem: Problem, block: Block) -> Floats:
 
 
 def with_unused_filled(problem: Problem, block: Block, inner: Floats, sign: int) -> Floats:
-    """XX', given in place a typical eigenvalue of this sign in the unused direction."""
+    """XX' with a typical eigenvalue of this sign in the unused direction, changed in place."""
     if problem.has_intercept:
         unused = unused_direction(problem, block) * np.sqrt(abs(inner.diagonal().mean()))
         subtract_product(inner, -sign * unused, unused)

@@ -15,8 +15,9 @@ from leastloss.arrays import Floats
 from leastloss.kernels.lapack import lapack
 from leastloss.solvers.strips import each_strip
 
-_SMALL = 150
-_PANEL = 16
+_SMALL = 150  # up to this size, LAPACK's driver is the quicker
+_PANEL = 16  # columns that are reduced at a time
+_MOST_REFLECTED = 64  # LAPACK applies up to so many reflections at a time
 _FAILED = "Eigenvalues did not converge"
 
 
@@ -31,6 +32,9 @@ class Tridiagonal:
         work = np.empty(_PANEL * n)
         parts = self._reflections, self.diagonal, self.beside, self._factors
         lapack("dsytrd", "L", n, *parts, work, len(work))
+        # `dormqr` may write each reflection's leading 1 here and then put back what it found,
+        # while other threads are reading. With the 1 already in place, that changes nothing.
+        np.fill_diagonal(self._reflections[1:], 1)
 
     def eigenpairs(self) -> tuple[Floats, Floats]:
         """Of T, ascending."""
@@ -76,7 +80,8 @@ class Tridiagonal:
     def _reflect(self, part: Floats, end: int, way: str = "N") -> None:
         """By the reflections that begin above row `end`."""
         if len(part) > 1:
-            work, below = np.empty(64 * (part.shape[1] + 65)), part[1:]
+            below = part[1:]
+            work = np.empty(_MOST_REFLECTED * (part.shape[1] + _MOST_REFLECTED + 1))
             reflections = end - 1, self._reflections[1:], self._factors
             lapack("dormqr", "L", way, *below.shape, *reflections, below, work, len(work))
 

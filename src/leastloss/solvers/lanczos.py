@@ -16,6 +16,8 @@ from leastloss.arrays import Floats
 
 _SPARE = 6  # vectors in a block beyond those wanted: they widen the gap that sets the pace
 _MOST_RESTARTS = 300
+_TIGHT, _LOOSE = 1e-11, 1e-3  # ARPACK's tolerances: for the answer, and for the look at the rest
+_APART = 1e-6  # the least relative gap between distinct values
 
 
 def block_width(count: int) -> int:
@@ -71,12 +73,12 @@ def distinct_eigenpairs(
         return eigsh(operator, count, which="LA", v0=start, tol=tol, maxiter=_MOST_RESTARTS)
 
     try:  # ARPACK's tolerance is absolute for small values, hence the unit
-        values, vectors = largest(lambda q: times(q) / mean, count, first, 1e-11)
+        values, vectors = largest(lambda q: times(q) / mean, count, first, _TIGHT)
         left, _ = largest(
-            lambda q: times(q) / mean - vectors @ (q @ vectors * values), 1, second, 1e-3
+            lambda q: times(q) / mean - vectors @ (q @ vectors * values), 1, second, _LOOSE
         )
     except ArpackError:
         return None
-    if not (np.diff(values, prepend=left) > 1e-6 * values).all():
+    if not (np.diff(values, prepend=left) > _APART * values).all():
         return None
     return values[::-1] * mean, vectors[:, ::-1]

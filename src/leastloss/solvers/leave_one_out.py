@@ -59,7 +59,7 @@ def _spectrum(root: Floats) -> tuple[Floats, Floats]:
 
 
 def _wide(problem: Problem) -> tuple[Floats, Floats] | None:
-    """Unless the rows are too nearly dependent.
+    """The penalties and their errors, or None if the rows are too nearly dependent.
 
     With G = (XX' + penalty)⁻¹, row i's error is (Gy)ᵢ / Gᵢᵢ. Once XX' = QTQ' for a tridiagonal T,
     each penalty needs only a factor of T + penalty, and no eigenvectors.
@@ -71,7 +71,7 @@ def _wide(problem: Problem) -> tuple[Floats, Floats] | None:
     least, most = form.extremes
     if not least > max(most / SIX_DIGITS, rows.noise**2):
         return None
-    rows.form = form
+    rows.form = form  # the fit with the chosen penalty solves by it too
     penalties, basis = _penalties(np.sqrt([most, least])), form.basis()
     factors = [form.factor(penalty) for penalty in penalties]
     pivots, multipliers = (np.column_stack(each) for each in zip(*factors, strict=True))
@@ -79,7 +79,7 @@ def _wide(problem: Problem) -> tuple[Floats, Floats] | None:
     found = each_strip(lambda at: inverse_diagonals(basis[:, at], multipliers, pivots), len(basis))
     unused = unused_direction(problem, rows.block)  # the intercept's part of G, which must be 0
     eigenvalue = np.vdot(unused, rows.inner @ unused)
-    diagonals = np.vstack(found[::-1]) - unused**2 * (form.unit / (eigenvalue + penalties))
+    diagonals = np.vstack(found) - unused**2 * (form.unit / (eigenvalue + penalties))
     errors = np.empty((len(penalties), rows.y.shape[1]))
     for k, along in enumerate((basis @ rows.y).T):
         solved = np.column_stack([dpttrs(*factor, along)[0] for factor in factors])

@@ -13,13 +13,16 @@ from scipy.sparse import issparse
 
 from leastloss.arrays import Floats
 from leastloss.errors import InputError
+from leastloss.kernels.layout import float_type
 from leastloss.rows.base import Block, Rows
-from leastloss.rows.sparse import far_part, row_range
+from leastloss.rows.sparse import far_part, probed, row_range
 from leastloss.solvers.block_products import Products, by_strips, by_tiles, of_sparse, squares_only
 from leastloss.solvers.strips import LARGE, subtract_product
 
 _SMALLEST, _LARGEST = 1e-140, 1e140  # magnitudes whose squares can be summed in float64
-_SINGLE, _DOUBLE = 2.0**-23, 2.0**-52
+_EPSILON = {np.float32: 2.0**-23, np.float64: 2.0**-52}
+_LEAST_LEFT = 1e-2  # of a column's squares after centring, or too many digits have cancelled
+_TALL = 64  # rows to a column, from which each block can afford a scatter matrix of its own
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ def moments(rows: Rows, rough: bool = False) -> Moments:
     n, d = rows.n_rows, rows.n_columns
     if whole := rows.thin():
         return _over(rows, of_sparse, whole)
-    if not rows.is_sparse and d >= LARGE and n < 64 * d and (whole := rows.whole()):
+    if not rows.is_sparse and d >= LARGE and n < _TALL * d and (whole := rows.whole()):
         return _over(rows, partial(by_strips, rough=rough), whole)
     return _over(rows, partial(by_tiles, rough=rough))
 
@@ -126,7 +129,7 @@ def _of_block(block: Block, products: Products) -> Moments:
     origin = _typical_row(block)
     for _ in range(2):
         weight, sums, raw = products(block, origin)
-        offset, floor = sums / weight if count else sums, 1e-2 * _diagonal(raw)
+        offset, floor = sums / weight if count else sums, _LEAST_LEFT * _diagonal(raw)
         scatter = _less_square(raw, offset * np.sqrt(weight))
         if (is_accurate := _diagonal(scatter) >= floor).all():
             break
@@ -137,13 +140,16 @@ def _of_block(block: Block, products: Products) -> Moments:
     log_weight = 0.0
     if block.weights is not None:
         log_weight = np.log(block.weights if count == len(block) else block.weights[positive]).sum()
-    epsilon = _SINGLE if block.X.dtype == np.float32 else _DOUBLE
+    epsilon = _EPSILON[float_type(block.X.dtype)]
     return Moments(count, weight, log_weight, origin, offset, scatter, epsilon)
 
 
 def _typical_row(block: Block) -> Floats:
-    """The median of a few rows. Being a value of its column, it shifts a constant to exactly 0."""
-    few: Any = slice(0, len(block), len(block) // 9 + 1)
+    """The median of a few rows. Being a value of its column, it shifts a constant to exactly 0.
+
+    A sparse column gets 0, and so stays sparse, unless it lies far from zero.
+    """
+    few: Any = probed(len(block))
     if block.weights is not None:  # a light row may lie any distance from the mean
         few, heaviest = np.r_[few], block.weights.argmax()
         few = np.append(few[block.weights[few] > block.weights[heaviest] / 2], heaviest)
@@ -160,6 +166,7 @@ def _middle(rows: Floats) -> Floats:
 
 
 def _less_square(raw: Floats, vector: Floats) -> Floats:
+    """raw − vector·vector'. A large matrix is overwritten."""
     if raw.ndim == 1 or len(raw) < LARGE:
         return raw - _square(vector, raw)
     subtract_product(raw, vector[:, None], vector[:, None])

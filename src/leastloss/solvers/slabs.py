@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from leastloss.arrays import Floats
-from leastloss.kernels.gram import SINGLE_SQUARES
+from leastloss.kernels.gram import in_single_range
 from leastloss.rows.base import GATHER_LIMIT, Block, Rows, require_room
 from leastloss.rows.threads import reduce_in_order
 from leastloss.solvers.moments import Moments
@@ -15,6 +15,7 @@ from leastloss.solvers.sparse_slabs import SparseSlabs
 from leastloss.solvers.strips import gram_of_slabs
 
 _IN_CACHE = 1 << 16  # numbers
+_LEAST_HEIGHT = 64  # of a slab
 _SQUARING_HEIGHT = 1024  # a slab's square should cost little to add beside the work of making it
 
 
@@ -34,7 +35,7 @@ class Slabs:
     ) -> None:
         d = rows.n_columns
         self.is_transposed, self.width = (True, len(whole)) if whole else (False, d)
-        self.rough = rough and SINGLE_SQUARES[0] < about.squares.max() < SINGLE_SQUARES[1]
+        self.rough = rough and in_single_range(about.squares)
         dtype = np.float32 if self.rough else np.float64
         self.epsilon = float(np.finfo(dtype).eps)
         self._rows, self._whole, self._scale = rows, whole, scale
@@ -64,7 +65,7 @@ class Slabs:
         """A'Z, where A = C'."""
         return self._over_columns(lambda at: self._slab(at).T @ Z[at])
 
-    def _reduce(self, function: Callable[[Floats], Any], least_height: int = 64) -> Any:
+    def _reduce(self, function: Callable[[Floats], Any], least_height: int = _LEAST_HEIGHT) -> Any:
         if not self._whole:
             return self._rows.reduce(
                 lambda block: block.sum_pieces(
@@ -74,8 +75,8 @@ class Slabs:
             )
         return self._over_columns(lambda at: function(self._slab(at)), least_height)
 
-    def _over_columns(self, function: Callable[[slice], Any], least_height: int = 64) -> Any:
-        height = max(_IN_CACHE // self.width, least_height, 64)
+    def _over_columns(self, function: Callable[[slice], Any], least_height: int = 0) -> Any:
+        height = max(_IN_CACHE // self.width, least_height, _LEAST_HEIGHT)
         return reduce_in_order(
             lambda index: function(slice(index * height, (index + 1) * height)),
             -(-self._rows.n_columns // height),
@@ -97,7 +98,7 @@ class Slabs:
 
 
 def held(rows: Rows) -> Block:
-    """The rows of positive weight in one block, with X as it lies unless that is no use."""
+    """The rows of positive weight in one block, with X as it lies if it is an array or thin."""
     whole = rows.thin() if rows.is_sparse else rows.whole()
     return whole.counted() if whole else rows.gather()
 

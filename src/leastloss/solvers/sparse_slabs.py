@@ -2,20 +2,22 @@
 
 import operator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from leastloss.arrays import Floats
+from leastloss.arrays import Floats, Ints
 from leastloss.kernels.jit import given
 from leastloss.kernels.sparse import add_gram_times, arrays_of
 from leastloss.rows.base import Block, require_room
-from leastloss.rows.sparse import less, scaled
+from leastloss.rows.sparse import LEAST_STORED, less, scaled
 from leastloss.rows.threads import reduce_in_order
 from leastloss.solvers.block_products import with_sparse_gram
 from leastloss.solvers.moments import Moments
 from leastloss.solvers.strips import subtract_product
 
-_PARTS, _LEAST_STORED = 8, 1 << 17  # a pass is shared out in parts of at least so many numbers
+_MOST_PARTS = 8  # in which a pass is shared out
+_FAR = 2  # standard deviations from zero
 
 
 class SparseSlabs:
@@ -32,7 +34,7 @@ class SparseSlabs:
     ) -> None:
         d = whole.X.shape[1]
         mean = about.mean[:d]
-        origin = mean * (about.weight * mean**2 > 4 * about.squares[:d])
+        origin = mean * (about.weight * mean**2 > _FAR**2 * about.squares[:d])
         roots = None if whole.weights is None else np.sqrt(whole.weights)
         B = scaled(less(whole.X, origin), roots, scale)
         u: Floats = np.ones(len(whole)) if roots is None else roots
@@ -40,13 +42,8 @@ class SparseSlabs:
         if is_transposed:
             B, u, v = B.T.tocsr(), v, u
         self._B, self._u, self._v = B, u, v
-        self.is_transposed, self.width = is_transposed, len(self._v)
-        starts, columns, values = arrays_of(self._B)
-        count = max(min(B.nnz // max(_LEAST_STORED, 4 * self.width), _PARTS) // 2 * 2, 1)
-        tops = [*np.searchsorted(starts, np.arange(count) * B.nnz // count), len(self._u)]
-        self._parts = [
-            (starts[a:], columns, values, given(self._u[a:b])) for a, b in pairwise(tops)
-        ]
+        self.is_transposed, self.width = is_transposed, len(v)
+        self._parts = _parts(B, u)
 
     def gram(self) -> Floats:
         """A'A = B'B − vg' − gv', for g = B'u − ½(u·u)v."""
@@ -65,7 +62,8 @@ class SparseSlabs:
 
         def of_part(index: int) -> Floats:
             out = np.zeros(self.width)
-            out -= add_gram_times(*self._parts[index], level, q, out) * self._v
+            along = add_gram_times(*self._parts[index], level, q, out)
+            out -= along * self._v
             return out
 
         return reduce_in_order(of_part, len(self._parts), operator.iadd)
@@ -77,3 +75,12 @@ class SparseSlabs:
     def transposed_times(self, Z: Floats) -> Floats:
         """A'Z."""
         return self._B.T @ Z - np.outer(self._v, self._u @ Z)
+
+
+def _parts(B: Any, u: Floats) -> list[tuple[Ints, Ints, Floats, Floats]]:
+    """The kernel's arrays for runs of rows that store about as many numbers as each other."""
+    starts, columns, values = arrays_of(B)
+    count = B.nnz // max(LEAST_STORED, 4 * B.shape[1])  # each part fills a vector of sums too
+    count = max(min(count, _MOST_PARTS) // 2 * 2, 1)
+    tops = [*np.searchsorted(starts, np.arange(count) * B.nnz // count), len(u)]
+    return [(starts[top:], columns, values, given(u[top:end])) for top, end in pairwise(tops)]

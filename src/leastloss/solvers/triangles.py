@@ -9,8 +9,8 @@ from leastloss.arrays import Floats
 from leastloss.kernels.lapack import blas, lapack
 from leastloss.solvers.strips import LARGE, add_square, each_strip, together
 
-_PANEL = 256
-_SMALL_TRIANGLE = 128
+_PANEL = 256  # columns that are eliminated at a time
+_SMALL_TRIANGLE = 128  # up to this size, LAPACK inverts it whole
 
 
 def cholesky_factor(S: Floats) -> Floats:
@@ -47,7 +47,7 @@ def _eliminate(L: Floats) -> bool:
 
 
 def inverted(R: Floats) -> Floats:
-    """The inverse of an upper triangle, which is overwritten."""
+    """The inverse of an upper triangle, which may be overwritten."""
     if len(R) <= _SMALL_TRIANGLE:
         return dtrtri(R)[0]
     R = np.asfortranarray(R)
