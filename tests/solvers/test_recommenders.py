@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from leastloss.kernels.row_regressions import Regressions, solve_rows
 from leastloss.rows.ratings import Ratings, Scale, Side, lists_of, pair_means
 from leastloss.solvers.alternating import alternate, solve_exactly, step_downhill
 from leastloss.solvers.content import content
 from leastloss.solvers.gibbs import gibbs
 from leastloss.solvers.implicit import implicit
 from leastloss.solvers.low_rank_mean import LowRankMean
-from tests.ratings import planted
+from tests.ratings import planted, random_lists
 
 
 class UnevenSide(Side):
@@ -59,3 +60,13 @@ def test_the_mean_of_products_is_kept_however_their_factors_turn():
         products.append(left @ mix @ right.T)
     users, items = mean.factors()
     assert_allclose(users @ items.T, np.mean(products, axis=0), atol=1e-3)
+
+
+def test_short_and_long_rows_are_solved_alike_with_many_factors():
+    random = np.random.default_rng(0)
+    lists = random_lists([0, 100, 1, 31, 32, 33, 200, 5], 300, random)
+    shared = Regressions(random.normal(0, 0.4, (300, 48)), np.diag([3.0] * 47 + [4, 0]))
+    for found, wanted in zip(
+        solve_exactly(shared, None)(lists), solve_rows(lists, shared)[::2], strict=True
+    ):
+        assert_allclose(found, wanted, rtol=1e-4, atol=2e-5)

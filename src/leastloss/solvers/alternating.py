@@ -26,7 +26,7 @@ _SHARE_OF_NOISE = (
     0.65  # the penalty shrinks each singular value by this much of the noise's largest
 )
 
-_FEW_COEFFICIENTS = 24  # up to here, sixteen rows at once are quicker however short they are
+_FEW_COEFFICIENTS = 40  # up to here, sixteen rows at once are quicker however short they are
 
 HalfSweep = Callable[[Regressions, Floats], Callable[[Lists], Answers]]
 """From the other side and this side's rows, the block function for new rows and objectives."""

@@ -109,9 +109,8 @@ class Partition:
 
 
 def assignment(block: Block) -> Assigned:
-    return (Assignment if isinstance(block.X, np.ndarray) else SparseAssignment)(
-        block.X, block.weights
-    )
+    kind = Assignment if isinstance(block.X, np.ndarray) else SparseAssignment
+    return kind(block.X, block.weights)
 
 
 def dense(X: Any) -> Floats:
