@@ -217,7 +217,7 @@ def test_dates_and_labels_come_back_in_their_own_type():
     frame = as_dask_frame(table().astype({"date": str, "three": "category", "p": "Float64"}))
     X = frame[list("pqrs")]
     assert_same(
-        ll.FamaMacBeth().fit(X, frame.y, frame.date).dates_, in_memory("fama-macbeth").dates_
+        ll.FamaMacBeth().fit(X, frame.y, groups=frame.date).dates_, in_memory("fama-macbeth").dates_
     )
     model = ll.LinearSVC().fit(X, frame.three)
     assert model.classes_.tolist() == ["a", "b", "c"]

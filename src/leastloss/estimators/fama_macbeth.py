@@ -57,7 +57,7 @@ class FamaMacBeth(LinearModel):
         self.max_lags = max_lags
         self.small_sample = small_sample
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """`groups` holds each row's date. Weights count within a date; all dates count the same."""
         require_choice("fit_intercept", self.fit_intercept, (True, False))
         require_choice("small_sample", self.small_sample, (True, False))

@@ -144,7 +144,7 @@ class Backtest:
         terms = terms_frame(names, unknown, unknown, np.nan, 0.95)
         regression = FamaMacBeth(max_lags=min(lags_for(self.timing, distinct), len(distinct) - 1))
         with suppress(InputError):  # no date has more assets than signals
-            terms = regression.fit(self.examples.X, self.examples.y, dates).terms()
+            terms = regression.fit(self.examples.X, self.examples.y, groups=dates).terms()
         in_model = np.append(self.model.intercept, self.model.coef)
         return terms.with_columns(term=pl.Series(names), in_model=in_model)
 
