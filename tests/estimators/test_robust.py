@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import linprog
 from scipy.stats import norm
 from sklearn import linear_model
 from sklearn.base import clone
@@ -134,6 +135,42 @@ def test_a_ridge_on_many_columns_meets_hubers_conditions(n, d):
     clipped = np.clip((y - model.predict(X)) / model.scale_, -1.35, 1.35)
     assert_allclose([*clipped @ X, clipped.sum()], [*30 * model.coef_, 0], atol=1e-7)
     assert np.mean(clipped**2) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_ridge_on_columns_of_very_different_units_meets_hubers_conditions(seed):
+    r = np.random.default_rng(seed)
+    units = np.logspace(-7, 7, 12)
+    X = r.normal(size=(200, 12)) * units
+    y = X @ (1000 * r.normal(size=12) / units * (units > 1)) + r.standard_t(2, 200)
+    model = HuberRegressor(alpha=100).fit(X, y)
+    clipped = np.clip((y - model.predict(X)) / model.scale_, -1.35, 1.35)
+    assert_allclose((clipped @ X - 100 * model.coef_) / np.maximum(units, 1), 0, atol=2e-3)
+    assert np.mean(clipped**2) == pytest.approx(1, abs=1e-7)
+
+
+@pytest.mark.parametrize("n", [10, 60, 6000])
+def test_a_ridge_that_leaves_no_scale_meets_the_conditions_of_a_median_fit(n):
+    r = np.random.default_rng(0)
+    X, w = r.normal(size=(n, 12)) * np.logspace(-3, 3, 12), r.lognormal(0, 3, n)
+    y = X @ r.integers(-2, 3, 12) + 1
+    model = HuberRegressor(1.05, alpha=n / 200).fit(X, y, w)
+    assert model.scale_ == 0
+    # Some slopes of the rows on the fit must balance those of the others and the penalty's.
+    signs, on_fit = np.sign(y - model.predict(X)), ~model.outliers_
+    forces = 1.05 * w * np.vstack([X.T / X.std(axis=0)[:, None], np.ones(n)])
+    pull = np.append(model.alpha * model.coef_ / X.std(axis=0), 0) - forces @ (signs * ~on_fit)
+    assert linprog(
+        np.zeros(on_fit.sum()), A_eq=forces[:, on_fit], b_eq=pull, bounds=(-1, 1)
+    ).success
+
+
+@pytest.mark.parametrize("q", [1e-5, 1 - 1e-5])
+def test_an_extreme_quantile_without_an_intercept_is_exact(q):
+    X, y = awkward("normal", 600, 30, seed=0)
+    model = QuantileRegressor(q, fit_intercept=False).fit(X, y)
+    least = least_quantile_loss(X, y, q, intercept=False)
+    assert quantile_loss(y - model.predict(X), q) == pytest.approx(least, rel=1e-9)
 
 
 def test_more_columns_than_rows_with_repeated_rows_is_still_exact():

@@ -76,7 +76,8 @@ def follow_path(
         advance, Z, given(ridge), tuple(map(float, costs)), goal, theta, table, move, for_gram
     )
 
-    n_iter, gap, size = steps(np.empty((k + 5, tile.shape[1])), is_small * _MOST_STEPS)
+    root = np.empty((round_up(k + 1, 4) + 1, tile.shape[1]))  # the room that `add_gram` writes in
+    n_iter, gap, size = steps(root, _MOST_STEPS if is_small else 0)
     while gap > tol * size + floor and n_iter < _MOST_STEPS:
         give_up_if_abandoned()
         products = MemoryRows(Z, weights=curved).reduce(lambda b: cross_products(b.X, b.weights))

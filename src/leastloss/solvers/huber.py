@@ -27,6 +27,8 @@ from leastloss.solvers.whitened import Whitened, times_weights
 _MANY = 150  # coordinates
 _USUAL_STEPS, _STEPS_FROM_MEDIAN = 15, 5
 _COLLAPSED = 0.03  # of the first scale
+_TRIAL_SCALE = 5e3  # times rounding: two steps take it to 0, if that is its optimum
+_UNMIXED = 1e-9  # a correlation in the ridge that is only rounding, as with wide rows
 _NEAR = 5e-15  # a gap from which one Newton step will usually do
 _SLIGHT = 1e-6  # damping for a start that is thought to be that near
 
@@ -44,8 +46,8 @@ def huber(design: Whitened, loss: Huber, penalty: float, tol: float, max_iter: i
         return found
 
     @cache
-    def median() -> Floats:
-        return quantile(design, Quantile(0.5), 0.0, start).theta
+    def median() -> RobustFit:
+        return _without_scale(objective, penalty, start)
 
     residuals = design.glimpse(lambda block: design.residuals(block, start.theta), START_ROWS)
     first = objective.point(start.theta, max(typical_size(residuals), 1e-3 * start.spread))
@@ -53,14 +55,15 @@ def huber(design: Whitened, loss: Huber, penalty: float, tol: float, max_iter: i
         found = newton(first, _USUAL_STEPS)
     elif (found := _approach(objective, first)).converged:
         found = newton(found.point, _USUAL_STEPS, _SLIGHT)
-    if not (found.converged or penalty) and n_iter < max_iter:
-        tried = newton(objective.point(median(), 5e3 * start.exact), _STEPS_FROM_MEDIAN, _SLIGHT)
+    if not found.converged and n_iter < max_iter:
+        beside_median = objective.point(median().theta, _TRIAL_SCALE * start.exact)
+        tried = newton(beside_median, _STEPS_FROM_MEDIAN, _SLIGHT)
         found = tried if tried.converged else found
     if not found.converged:
         found = newton(found.point, max_iter)
     theta, scale = objective.parts(found.point)
     if scale <= start.exact:
-        theta, scale = theta if penalty else median(), 0.0
+        return replace(median(), n_iter=n_iter, converged=found.converged and median().converged)
     return RobustFit(theta, scale, start.exact, n_iter, found.gap, found.converged)
 
 
@@ -118,6 +121,21 @@ class _Objective:
         value = weight * scale + (2 * work - squares) / scale + theta @ held_back
         gradient = self.point(2 * (held_back - pull / scale), 1 - squares / scale**2 / weight)
         return value, gradient, None
+
+
+def _without_scale(objective: _Objective, penalty: float, start: Start) -> RobustFit:
+    """At σ = 0 the objective is 4·epsilon times that of a median fit with a ridge."""
+    design, share = objective.design, 1 / (2 * objective.loss.epsilon)
+    squares = np.diagonal(ridge := np.atleast_2d(objective.ridge))
+    if (np.abs(np.triu(ridge, 1)) <= _UNMIXED * np.outer(squares**0.5, squares**0.5)).all():
+        return quantile(design, Quantile(0.5), 0.0, start, share * squares)
+    # The ridge must be diagonal, so turn to its principal axes. The intercept's axis stays.
+    first, turn = int(design.basis.has_intercept), np.eye(design.size)
+    _, lengths, axes = np.linalg.svd(design.slopes[:, first:], full_matrices=False)
+    turn[first:, first:], squares = axes.T, np.append(np.zeros(first), penalty * lengths**2)
+    start = replace(start, theta=start.theta @ turn)
+    fit = quantile(design.turned(turn), Quantile(0.5), 0.0, start, share * squares)
+    return replace(fit, theta=turn @ fit.theta)
 
 
 def _approach(objective: _Objective, first: Floats) -> Minimum:

@@ -33,6 +33,8 @@ _ROUGH = 1e-3  # a gap far smaller than a sample's own error
 _LEAST_SAMPLE = 1_000
 _MANY_TIES = 0.05  # of a sample
 _MOST_MENDS = 4
+_TAIL = 8  # rows for each coefficient that a sample needs on the rarer side of its fit
+_JITTER = 1e3  # times a residual that is all rounding
 
 Solve = Callable[[list[Held], Floats], RobustFit]
 
@@ -65,28 +67,31 @@ def whitened(problem: Problem, losses: list[Quantile], penalty: float) -> Whiten
     return Whitened.penalised(problem, np.logical_or.reduce(useful))
 
 
-def quantile(design: Whitened, loss: Quantile, penalty: float, start: Start) -> RobustFit:
+def quantile(
+    design: Whitened, loss: Quantile, penalty: float, start: Start, ridge: Floats | float = 0.0
+) -> RobustFit:
+    """A `ridge` adds ½·Σ ridge·θ² to the objective."""
     n, k, q = design.basis.moments.count, design.size, loss.quantile
     penalty_rows = _penalty_rows(design, penalty)
 
     def solve(parts: list[Held], theta: Floats, at: float = q, tol: float = EXACT) -> RobustFit:
         held, first = Held.join([*parts, penalty_rows]), replace(start, theta=theta)
-        return interior_point(held.Z, held.y, held.w, Quantile(at), first, tol)
+        return interior_point(held.Z, held.y, held.w, Quantile(at), first, tol, ridge)
 
-    # A sample needs about 8k rows in its tail. If that is costly, it fits a milder quantile.
-    wanted = min(8 * k / (q * (1 - q)), 6 * np.sqrt(n * k))
+    # A sample that would be costly with enough rows in its tail fits a milder quantile.
+    wanted = min(_TAIL * k / (q * (1 - q)), 6 * np.sqrt(n * k))
     size, caution = max(wanted, 32 * k, 10 * np.sqrt(n), _LEAST_SAMPLE), 1
     while k and size < n / 3:
         progress.report("Fitting a sample")
         sample, jitter = drawn_sample(design, size), 0.0
-        mild = min(max(q, 8 * k / size), 1 - 8 * k / size)
+        mild = min(max(q, _TAIL * k / size), 1 - _TAIL * k / size)
         rough = solve([sample], _shifted(design, sample, start.theta, mild), mild, _ROUGH)
         if np.mean(np.abs(sample.residuals(rough.theta)) <= rough.exact) > _MANY_TIES + k / size:
-            jitter = 1e3 * start.exact
+            jitter = _JITTER * start.exact
             sample = replace(sample, y=sample.y + _noise(sample.numbers, jitter))
             rough = solve([sample], rough.theta, mild)
         theta, error = rough.theta, np.sqrt(mild * (1 - mild) * k / size)
-        if mild == q:
+        if mild == q and not np.any(ridge):
             jittered = replace(design, rows=design.rows.view(partial(_jittered, jitter)))
             theta, error = improved(jittered, loss, penalty_rows, sample, theta, error)
         share = caution * (2 * _REACH * error + 4 * k / n + 20 / size)

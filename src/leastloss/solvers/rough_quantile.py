@@ -79,6 +79,8 @@ def improved(
         if len(penalty_rows):
             downhill -= _resistance(penalty_rows, factor, downhill + hessian @ trial)
         left, before = np.linalg.norm(downhill) / np.sqrt(about.weight), error
+        if not left:
+            return trial, 0.0
         if left < error:
             theta, error = trial, float(left)
         trial = trial + factor.solve(downhill)

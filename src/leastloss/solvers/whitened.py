@@ -69,8 +69,9 @@ class Whitened:
     @classmethod
     def penalised(cls, problem: Problem, columns: Mask) -> "Whitened":
         """Nearly orthonormal, with each of these columns that varies: a penalty shares the fit."""
-        varies = problem.moments.squares[: problem.d] > problem.rounding**2
-        used = np.flatnonzero(columns & varies)
+        used = np.flatnonzero(columns & varies(problem))
+        # Each coordinate mixes in the earlier columns, and a smaller one would swamp its penalty.
+        used = used[np.argsort(-problem.moments.squares[used], kind="stable")]
         if problem.is_wide:
             scatter = cross_products(problem.centred(problem.rows.gather())[:, used])
         else:
@@ -100,6 +101,10 @@ class Whitened:
             return self
         every_row = self.rows.gather(lambda block: self._rewritten(block.counted()))
         return self._with_rows(MemoryRows.of(every_row))
+
+    def turned(self, turn: Floats) -> "Whitened":
+        """With z @ turn for z. Its θ must be turned back before it is read as coefficients."""
+        return replace(self, lift=self.lift @ turn, is_rewritten=False)
 
     def _rewritten(self, block: Block) -> Block:
         return replace(block, X=self.coordinates(block))
@@ -174,6 +179,11 @@ class Whitened:
         """A value for about this many evenly spaced rows, or for all where they are fewer."""
         spaced = slice(None, None, 1 + self.basis.moments.count // most)
         return np.concatenate(self.rows.reduce(lambda b: [function(b.counted().select(spaced))]))
+
+
+def varies(problem: Problem) -> Mask:
+    """Whether each column does, by more than its rounding."""
+    return problem.moments.squares[: problem.d] > problem.rounding**2
 
 
 def times(A: Floats, B: Floats | float) -> Floats:
