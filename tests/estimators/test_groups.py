@@ -67,3 +67,8 @@ def test_two_way_clusters_of_a_panel_need_little_memory_beyond_x():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes / 4
+
+
+def test_a_list_is_refused_as_a_label():
+    with pytest.raises(InputError, match="one value"):
+        cluster_keys([[1], [1, 2], [3]], 3)

@@ -148,3 +148,9 @@ def test_weights_that_span_eight_powers_of_ten_do_not_stall_the_hinge():
     X, y = simulated(500, 100, noise=0.3)
     weights = 10 ** np.random.default_rng(1).uniform(-4, 4, 500)
     assert LinearSVC(loss="hinge").fit(X, y, weights).gap_ < 1e-7
+
+
+@LOSSES
+def test_many_columns_of_zeros_without_an_intercept_have_no_slopes(loss):
+    model = LinearSVC(loss=loss, fit_intercept=False).fit(np.zeros((20, 300)), np.arange(20) % 2)
+    assert not model.coef_.any()

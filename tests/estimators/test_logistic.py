@@ -245,3 +245,16 @@ def test_wide_rows_with_twins_and_weights_reach_the_optimum(unit):
     weighted = LogisticRegression(C=1).fit(X, y, repeats)
     assert_allclose(penalised_gradient(weighted, twins, labels, 1), 0, atol=1e-7)
     assert_allclose(LogisticRegression(C=1).fit(twins, labels).coef_, weighted.coef_, atol=1e-8)
+
+
+def test_wide_rows_may_be_all_zeros_without_an_intercept():
+    X, y = simulated(20, 200)
+    X[::3] = 0
+    model = LogisticRegression(C=1, fit_intercept=False).fit(X, y)
+    assert_allclose(penalised_gradient(model, X, y, 1)[:-1], 0, atol=1e-6)
+
+
+def test_three_classes_with_nothing_to_fit_are_equally_likely():
+    X, y = np.zeros((9, 1)), np.arange(9) % 3
+    model = LogisticRegression(C=1, fit_intercept=False, warm_start=True).fit(X, y).fit(X, y)
+    assert_allclose(model.predict_proba(X), 1 / 3)

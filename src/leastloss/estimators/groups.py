@@ -65,7 +65,12 @@ def factorised(column: Any) -> tuple[NDArray[Any], Ints | slice]:
     if labels.dtype.kind not in "OUT":
         return labels, slice(None)
     objects = labels.tolist()
-    place = {label: index for index, label in enumerate(dict.fromkeys(objects))}
+    try:
+        place = {label: index for index, label in enumerate(dict.fromkeys(objects))}
+    except TypeError as error:
+        raise InputError(
+            f"A label must be one value, such as a number or text ({error})."
+        ) from None
     return np.fromiter(place, object), np.fromiter(map(place.get, objects), _holding(len(place)))
 
 

@@ -30,7 +30,7 @@ from leastloss.solvers.moments import Moments, column_moments, moments
 from leastloss.solvers.qr import triangular_root
 from leastloss.solvers.strips import gram_of_slabs
 from leastloss.solvers.triangles import inverted
-from leastloss.solvers.whitened import Whitened
+from leastloss.solvers.whitened import Whitened, varies
 
 MOST_DENSE = 2000
 """With more columns than this, only the diagonal of a Hessian is used."""
@@ -52,9 +52,7 @@ class Centred:
     free: Ints
     ridge: Floats  # a penalty is a multiple of Σ ridge·θ²
     has_intercept: bool
-    turn: tuple[Floats, list[Floats]] | None = (
-        None  # o and the factors of T, if x is (user's − o)·T
-    )
+    turn: tuple[Floats, list[Floats]] | None = None  # o and T's factors, if x = (user's − o)·T
     is_sparse: ClassVar = False
 
     @classmethod
@@ -70,7 +68,7 @@ class Centred:
     def penalised(cls, problem: Problem, least: float, standardise: bool = False) -> "Centred":
         """For penalties from `least` up, on the coefficients of raw or of standardised columns."""
         about, d = problem.moments, problem.d
-        varying = _varying(problem)
+        varying = np.flatnonzero(varies(problem))
         units = np.sqrt(about.squares[:d] / about.weight) if standardise else np.ones(d)
         if not len(varying):
             return cls._as_given(problem, varying, units)
@@ -94,7 +92,7 @@ class Centred:
         """For a penalty, at the least cost: with no look at how the columns are correlated."""
         about = column_moments(rows)
         problem = Problem(rows, about if has_intercept else about.about_zero(), has_intercept)
-        return cls._as_given(problem, _varying(problem), np.ones(problem.d))
+        return cls._as_given(problem, np.flatnonzero(varies(problem)), np.ones(problem.d))
 
     @classmethod
     def _as_given(cls, problem: Problem, kept: Ints, units: Floats) -> "Centred":
@@ -126,9 +124,12 @@ class Centred:
         block = problem.rows.take(np.arange(problem.rows.n_rows)).counted()
         X = block.X - problem.moments.mean[: problem.d]
         X *= shrink
-        R = np.triu(cholesky(gram_of_slabs(lambda columns: X[:, columns].T, *X.T.shape)))
+        products = gram_of_slabs(lambda columns: X[:, columns].T, *X.T.shape)
+        R = np.triu(cholesky(products))
         X *= shrink
-        rows = MemoryRows.of(replace(block, X=R.T.copy()))
+        turned = R.T.copy()
+        turned[products.diagonal() == 0] = 0  # a row of zeros was given a huge pivot
+        rows = MemoryRows.of(replace(block, X=turned))
         return cls._of_turned(rows, problem, [X.T, inverted(R)])
 
     @classmethod
@@ -217,9 +218,8 @@ class Centred:
     def sums(self, block: Block, factors: Floats) -> Floats:
         """factors @ Z."""
         if factors.ndim == 1:
-            return np.append(column_sums(block.X, factors, self.origin)[0], factors.sum())[
-                self.free
-            ]
+            sums = column_sums(block.X, factors, self.origin)[0]
+            return np.append(sums, factors.sum())[self.free]
         sums = factors @ (block.X - self.origin)
         return np.column_stack([sums, factors.sum(axis=1)])[:, self.free]
 
@@ -282,10 +282,6 @@ def is_very_sparse(rows: Rows) -> bool:
     """Whether a Hessian would cost dozens of passes over the stored numbers."""
     whole: Any = rows.whole() if rows.is_sparse else None
     return whole is not None and rows.n_columns**2 > 1500 * (whole.X.nnz / len(whole) + 10)
-
-
-def _varying(problem: Problem) -> Ints:
-    return np.flatnonzero(problem.moments.squares[: problem.d] > problem.rounding**2)
 
 
 def _is_conditioned(problem: Problem, columns: Ints, ridge: Floats) -> bool:

@@ -164,11 +164,11 @@ class Likelihood:
     def _assembled(self, products: Floats) -> Floats:
         if products.ndim < 3:
             return self.design.narrowed(products)
-        free, K = self.design.free, self.n_classes
+        free, k, K = self.design.free, self.design.size, self.n_classes
         first, second = np.triu_indices(K, 1)
-        blocks = np.zeros((K, K, len(free), len(free)))
+        blocks = np.zeros((K, K, k, k))
         blocks[first, second] = blocks[second, first] = -products[:, free[:, None], free]
         blocks[range(K), range(K)] = -blocks.sum(axis=1)
         Q = self.contrasts
         turned = Q.T @ (Q.T @ blocks.reshape(K, -1)).reshape(K - 1, K, -1)
-        return turned.reshape(K - 1, K - 1, len(free), -1).swapaxes(1, 2).reshape(self.size, -1)
+        return turned.reshape(K - 1, K - 1, k, k).swapaxes(1, 2).reshape(self.size, self.size)

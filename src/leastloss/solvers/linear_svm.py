@@ -24,6 +24,7 @@ from leastloss.solvers.working_set import Attempt, Svm, weights_of
 
 _SMALL, _SMALL_SQUARED = 1.2e7, 3e6  # about rows × columns², up to which all rows are held
 _LEAST_SHARED = 10_000  # about rows × columns, under which threads cost more than they save
+_FEW_COLUMNS, _MANY_COLUMNS = 64, 300
 
 Method = Callable[[Svm, Floats | None, float, int], Attempt]
 """It takes a start, a tolerance and a limit on its steps."""
@@ -73,11 +74,11 @@ def _methods(rows: Rows, hinge: Hinge) -> Iterator[tuple[Centred, Method]]:
     """Any shortcut that suits the rows' shape, and then the method that suits all rows."""
     n, d = rows.n_rows, rows.n_columns
     plain = partial(Centred.plain, rows, hinge.has_intercept)
-    if d <= 64 and n * (d + 30) ** 2 <= (_SMALL_SQUARED if hinge.squared else _SMALL):
+    if d <= _FEW_COLUMNS and n * (d + 30) ** 2 <= (_SMALL_SQUARED if hinge.squared else _SMALL):
         yield plain(), _at_once
     elif is_very_sparse(rows):
         yield plain(), _briefly_by_stages if hinge.squared and n > d else by_dual_descent
-    elif n <= (3 if d < 300 else 10) * d:
+    elif n <= (3 if d < _MANY_COLUMNS else 10) * d:  # the classes may well be separable
         yield plain(), by_support_set
     yield Centred.penalised(survey(rows, hinge.has_intercept), hinge.penalty), by_stages
 

@@ -32,6 +32,7 @@ _PLAIN_COPES = 1e7  # ΣX² / penalty, up to which a gap found without the Hessi
 _STILL = 1e-6  # a change in log odds: standard errors move by half as much, as a share
 _NEARLY_STILL = 1e-3  # enough where there are none
 _RUNNING = 0.3  # a separated row's log odds gain about 1 in every step
+_WRONG_SIDE = 0.69  # just under log 2, the least that a misplaced row costs for its weight
 _LEAST_SAMPLED, _MOST_IN_SAMPLE = 1 << 19, 1 << 23  # numbers
 _MOST_PRUNED = 1e8  # rows × unknowns², up to which refits look for the columns that matter
 
@@ -135,7 +136,7 @@ class _Task:
             return least(lambda b: 1.0 if b.weights is None else b.weights.min(initial=np.inf), min)
 
         def has_run_off(here: Descent) -> bool:
-            cost = here.value / 0.69  # a row on the wrong side costs log 2 of its weight, or more
+            cost = here.value / _WRONG_SIDE
             if cost < design.moments.weight / design.moments.count and cost < lightest():
                 return True
             is_level = here.is_newton and here.gap < 1e-6

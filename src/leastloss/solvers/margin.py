@@ -19,6 +19,7 @@ _EXACT = 1e-10
 _PLAIN = Costs(1, 0), np.array([2, 1, 0.5, 0.5])  # and a start for u, v, b and a
 _SQUARED = Costs(0, 0, 2), np.array([0.5, 1, 0, 1])
 _STOPS = 1e-12, 1e-15  # on the path, where the true gap is looked at
+_ROUNDING = 1e-14  # of a sum over the rows, as a share of its terms' sizes
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Hinge:
             totals = np.abs(by_class[:, -3])
             np.divide(totals.min(), totals, out=scales, where=totals > 0)
         sums = scales @ by_class
-        pull = np.maximum(np.abs(sums[:-2]) - 1e-14 * sizes * sums[-2], 0)
+        pull = np.maximum(np.abs(sums[:-2]) - _ROUNDING * sizes * sums[-2], 0)
         pull = pull[: len(pull) - self.has_intercept]
         conjugate = self.squared * (scales**2 @ by_class[:, -1]) / 4
         return float(sums[-2] - conjugate - pull @ pull / (2 * self.penalty))

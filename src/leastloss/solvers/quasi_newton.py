@@ -21,6 +21,7 @@ Objective = Callable[[Floats, bool], tuple[float, Floats, Floats | None]]
 
 _MEMORY = 30  # changes in the gradient
 _FLOOR = 1e-28  # a gap that is all rounding
+_ROUNDING = 2e-13  # of the value: twice the rise that `minimise` may accept
 _BRISK = 30  # a gap that falls by this factor in a step shows that the Hessian is good still
 
 
@@ -64,7 +65,7 @@ def descend(
         give_up_if_abandoned()
         renew = secants is None or age + 1 >= patience or expected_gap < newton_below
         value, gradient, fresh = objective(at, renew)
-        if last and not value - last.value <= 2e-13 * abs(last.value):
+        if last and not value - last.value <= _ROUNDING * abs(last.value):
             return Local(value, gradient, gradient, 1.0)  # refused, so it needs no step
 
         is_newton = fresh is not None and fresh.shape == (len(at), len(at))

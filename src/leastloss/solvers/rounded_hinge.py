@@ -15,6 +15,8 @@ from leastloss.solvers.quasi_newton import Descent, descend
 from leastloss.solvers.working_set import Svm, weights_of
 
 _STAGE_STEPS = 30  # of Newton's method; a quasi-Newton step counts as a part of one
+_NEAR = 1e-6  # a gap under which an exact solution renews the Hessian in every pass
+_ROUGH = 1e-3  # a gap at which the rows with a loss are known well enough
 
 
 class Rounded:
@@ -45,14 +47,18 @@ class Rounded:
 
         # At θ = 0 every row has the same shortfall, so the Hessian needs no pass.
         known = None if theta.any() else with_ridge(self.bend * design.scatter, self.svm.ridge)
-        found = descend(self, theta, is_done, max_iter, patience, known, exact * 1e-6)
+        found = descend(self, theta, is_done, max_iter, patience, known, exact * _NEAR)
         if (penalty := self._fitting_penalty(found)) <= self.svm.hinge.penalty:
             return found
         stiffer = Rounded(
             replace(self.svm, hinge=replace(self.svm.hinge, penalty=penalty)), self.width
         )
         rough = descend(
-            stiffer, found.point, lambda here: here.gap <= 1e-3, _STAGE_STEPS * 2, min(patience, 8)
+            stiffer,
+            found.point,
+            lambda here: here.gap <= _ROUGH,
+            _STAGE_STEPS * 2,
+            min(patience, 8),
         )
         self.n_bent = stiffer.n_active
         return replace(rough, n_iter=found.n_iter + rough.n_iter, converged=False)

@@ -40,7 +40,7 @@ class _Support:
             design.rows.reduce(lambda block: [[svm.signs(block), weights_of(block)]])
         )
         # Signed forces sum to zero, so a constant added to K does no more than keep it definite.
-        self._constant = design.has_intercept * design.mean_squares.mean()
+        self._constant = design.mean_squares.mean() if design.has_intercept else 0.0
         most = int(_MOST_PER_COLUMN * design.size) if svm.hinge.squared else design.size
         room = min(design.moments.count, most, svm.most_held)
         self._A, self._K = np.empty((room, design.rows.n_columns)), np.empty((room, room))
