@@ -88,6 +88,14 @@ def test_fitting_returns_the_model_and_changes_neither_parameters_nor_data(model
     assert_frame_equal(pickle.loads(pickle.dumps(model)).recommend(), model.recommend())
 
 
+def test_a_pickle_holds_nothing_that_requests_laid_out_for_this_processor(fitted):
+    fitted.recommend(3), fitted.similar_items(3)
+    fitted.add_user(-1, [1, 2], [3, 4])
+    saved = pickle.dumps(fitted)
+    assert b"_panels" not in saved
+    assert_frame_equal(pickle.loads(saved).recommend([3, -1]), fitted.recommend([3, -1]))
+
+
 def test_nothing_is_answered_before_a_fit_or_after_a_failed_one(fitted):
     with pytest.raises(InputError):
         fitted.fit(X, Y[:-1])

@@ -23,6 +23,9 @@ class Ids:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ids, (self.labels,)  # without the look-ups, which are larger than the ids
+
     @classmethod
     def of(cls, column: pl.Series) -> tuple[Self, Ints]:
         """A column's ids and each row's number, which depends on neither row order nor type."""

@@ -1,5 +1,7 @@
 """The squared length of each row after a change of basis: leverage, or Mahalanobis distance."""
 
+from typing import Any
+
 import numpy as np
 
 from leastloss.arrays import Floats, Ints
@@ -18,10 +20,14 @@ class Metric:
     """An origin and a matrix, made ready for many blocks of rows."""
 
     def __init__(self, origin: Floats, matrix: Floats) -> None:
-        self._origin, self._panels = origin, in_panels(matrix)
+        self._origin, self._matrix, self._panels = origin, matrix, in_panels(matrix)
         # A triangular matrix needs half the work: each panel stops where its zeros begin.
         used = self._panels[:, :-1].any(axis=2) * np.arange(1, len(matrix))
         self._depths = used.max(axis=1, initial=0)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The panels are made again, since another processor reads them at another width."""
+        return Metric, (self._origin, self._matrix)
 
     def squared_lengths(self, X: Floats) -> Floats:
         out, tile = np.empty(len(X) + 3), new_tile(len(self._origin) + 1)

@@ -1,10 +1,9 @@
 """What every recommender learns: a vector for each user and item, whose products are scores."""
 
-import copy
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,7 +27,21 @@ class Doubt:
 
 
 @dataclass(frozen=True)
-class Factors:
+class _CachingItems:
+    """A record whose cached properties are worked out from the items alone."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the caches, some of which are laid out for this processor's vectors."""
+        return {part.name: getattr(self, part.name) for part in fields(self)}
+
+    def _with_same_items(self, **changes: Any) -> Self:
+        changed = replace(self, **changes)
+        vars(changed).update(vars(self) | changes)
+        return changed
+
+
+@dataclass(frozen=True)
+class Factors(_CachingItems):
     """The score of a pair is p·q + a + b, for the user's row [p, a] and the item's [q, b].
 
     The last row of each side stands in for anyone unknown, whose number is therefore −1.
@@ -82,9 +95,7 @@ class Factors:
         return _stack(of_part, lists, row_cost=4 * picks.shape[1])[0]
 
     def with_user(self, row: Floats, doubt: Doubt | None = None) -> Self:
-        longer = copy.copy(self)  # with all that has been worked out from the items
-        vars(longer).update(users=_before_last(self.users, row), doubt=doubt)
-        return longer
+        return self._with_same_items(users=_before_last(self.users, row), doubt=doubt)
 
     @cached_property
     def mean_square(self) -> Floats:
@@ -111,7 +122,7 @@ class Factors:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Fit(_CachingItems):
     factors: Factors
     losses: Floats  # after each sweep
     penalty: float | None
@@ -131,7 +142,7 @@ class RatingsFit(Fit):
             noise = doubt.noise[-1]
             users = _before_last(doubt.users, noise * self._leverage(seen.columns))
             doubt = Doubt(_before_last(doubt.noise, noise), users, doubt.items)
-        return replace(self, factors=self.factors.with_user(row, doubt))
+        return self._with_same_items(factors=self.factors.with_user(row, doubt))
 
     def _leverage(self, rated: Ints) -> float:
         """The mean over all items of z'·(prior + Z'Z)⁻¹·z, for a regression on those rated."""

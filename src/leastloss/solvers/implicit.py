@@ -7,7 +7,6 @@ items are solved in turn. All the cells add the same Q'Q to every user's regress
 events differ, so a sweep costs no more than they do.
 """
 
-import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Self
@@ -25,9 +24,7 @@ from leastloss.solvers.factors import Factors, Fit, small_random
 
 N_FACTORS, CONFIDENCE, SWEEPS = 64, 2.0, 15
 
-_SHARE_OF_NOISE = (
-    1.25  # the penalty shrinks each singular value by this much of the noise's largest
-)
+_SHARE_OF_NOISE = 1.25  # of the noise's largest singular value: the penalty takes it off each
 _ROUNDING = 1e-6  # of the largest in a float32 Gram matrix
 
 
@@ -74,10 +71,8 @@ class ImplicitFit(Fit):
     def with_user(self, seen: Lists) -> Self:
         whitened, basis, _ = self._whitened_items
         row = _Vectors(correct_rows(seen, whitened)[0], basis).plain()[0]
-        longer = copy.copy(self)  # with the whitened items
         row = np.append(row[: self.factors.items.shape[1] - 1], 0)
-        vars(longer)["factors"] = self.factors.with_user(row)
-        return longer
+        return self._with_same_items(factors=self.factors.with_user(row))
 
     @cached_property
     def _whitened_items(self) -> tuple[Floats, Floats, float]:
