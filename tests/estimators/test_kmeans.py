@@ -190,6 +190,14 @@ def test_a_missing_value_is_named_by_every_method(form, method):
         getattr(model, method)(form(X))
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_row_of_no_weight_adds_nothing_to_the_score_however_far_it_lies(form):
+    model, X = KMeans(3, random_state=0).fit(NOISE), NOISE.copy()
+    X[0, 0] = 1e200
+    weights = np.minimum(np.arange(len(X)), 1)
+    assert_allclose(model.score(form(X), sample_weight=weights), model.score(X[1:]))
+
+
 def test_the_thread_count_changes_no_bit(monkeypatch):
     X, fits = np.random.default_rng(0).normal(size=(40_000, 30)), []
     for count in "1", "3":

@@ -135,7 +135,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         rows = inputs.rows(self, X, sample_weight, fitting=fitting)
         if not (rows.is_sparse and (whole := rows.whole())):
             return rows
-        stored: Any = whole.X  # which names each cell once
+        stored: Any = whole.X  # canonical, as the sparse kernels need
         is_full = fitting and stored.nnz > _FULLEST * rows.n_rows * rows.n_columns
         return MemoryRows(stored.toarray() if is_full else stored, weights=whole.weights)
 
@@ -223,7 +223,11 @@ def _distances(block: Block, centres: Floats) -> Floats:
 
 
 def _cost(block: Block, centres: Floats) -> float:
-    """Infinite if a row has no nearest centre."""
+    """Infinite if a row that counts is so far away that it has no nearest centre."""
     (rows := assignment(block)).relabel(centres)
-    costs = rows.errors() if block.weights is None else rows.errors() * block.weights
-    return float(costs.sum()) if rows.labels.min() >= 0 else np.inf
+    weights = 1.0 if block.weights is None else block.weights
+    if rows.labels.min() < 0:
+        block.refuse_non_finite()
+        if ((rows.labels < 0) & (weights > 0)).any():
+            return np.inf
+    return float((rows.errors() * weights).sum())

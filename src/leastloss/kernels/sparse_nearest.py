@@ -38,7 +38,7 @@ class SparseAssignment:
         return self._tallies
 
     def errors(self) -> Floats:
-        return self._squares * (self.weights > 0) if len(self.weights) else self._squares
+        return np.where(self.weights > 0, self._squares, 0) if len(self.weights) else self._squares
 
     def beyond(self, normals: Floats, levels: Floats) -> Floats:
         weights = np.empty(len(self.labels))
