@@ -46,6 +46,10 @@ def test_the_parts_of_a_date_do_not_count_as_ways_for_rows_to_differ(others, n_k
     assert points(x=np.sqrt(range(12)), Month=range(1, 13), **others).shape[1] == n_kept
 
 
+def test_the_parts_of_a_date_are_kept_if_no_other_column_is_usable():
+    assert points(id=range(24), hour=range(24), weekday=[1, 3, 7] * 8).shape[1] == 2
+
+
 def run(job, table, **options):
     return getattr(leastloss, job)(table, **options)
 

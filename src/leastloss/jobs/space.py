@@ -102,16 +102,10 @@ class Cloud:
             return Observed(columns, gaps=inputs.blank_rows(columns))
 
         seen, keep = observe(table), inputs.find_all(table, features)
-        sparse = [name for name in names if name not in keep and _is_sparse(seen.columns, name)]
-        if len(sparse) >= len(names) / 2:  # gaps are the table's nature
-            sparse = []
-        parts = [name for name in date_parts(seen.columns) if name not in [*keep, *sparse]]
-        if len(parts + sparse) == len(names):  # there is nothing else to go by
-            parts = []
-        why = {"mostly missing": sparse, "part of a date": parts}
-        if aside := [f"Set aside {listing(some)} ({it})." for it, some in why.items() if some]:
-            names = [name for name in names if name not in sparse + parts]
+        if unfit := _misleading(seen.columns, keep):
+            names = [name for name in names if not any(name in some for some in unfit.values())]
             seen = observe(table)
+        aside = [f"Set aside {listing(some)} ({why})." for why, some in unfit.items()]
         used, notes = inputs.usable_rows(table, seen.gaps)
         cloud = cls(seen.columns.take(used), scaled, keep, Population.of(table, observe))
         return cloud, [*notes, *aside]
@@ -170,6 +164,20 @@ class Cloud:
         if labelled := list(dict.fromkeys(t.source for t in space.design.terms if t.indicator)):
             names = listing(labelled)
             yield f"A change of label in {names} counts as a typical change in one number."
+
+
+def _misleading(columns: Columns, keep: Collection[str]) -> dict[str, list[str]]:
+    """The columns that would distort distances, by reason."""
+    kinds = columns.kinds
+    sparse = [name for name in kinds if name not in keep and _is_sparse(columns, name)]
+    if len(sparse) >= len(kinds) / 2:  # gaps are the table's nature
+        sparse = []
+    if parts := [name for name in date_parts(columns) if name not in [*keep, *sparse]]:
+        rest = {name: kind for name, kind in kinds.items() if name not in sparse + parts}
+        if not _design(replace(columns.thinned(), kinds=rest), keep, cap=False).terms:
+            parts = []  # there is nothing else to go by
+    found = {"mostly missing": sparse, "part of a date": parts}
+    return {why: names for why, names in found.items() if names}
 
 
 def _is_sparse(columns: Columns, name: str) -> bool:

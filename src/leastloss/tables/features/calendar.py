@@ -23,7 +23,7 @@ _GREATEST = {
 def date_parts(columns: Columns) -> list[str]:
     """The columns that give a place in the calendar's cycles, or the year of a date beside them.
 
-    One such column alone is not among them: "day" may count the days of a trial.
+    With no date or other part beside it, a column is not one: "day" may count a trial's days.
     """
 
     def matching(pattern: str, least: int, greatest: int) -> list[str]:
