@@ -49,7 +49,7 @@ def job(declaration: Callable[..., None]) -> Callable[..., None]:
 
 
 def imported(name: str) -> Any:
-    """One of the package's functions. Searching its modules for garbage would find none."""
+    """One of the package's functions. Garbage collection starts here, and skips the imports."""
     function = getattr(leastloss, name)
     gc.freeze()
     gc.enable()
@@ -57,7 +57,7 @@ def imported(name: str) -> Any:
 
 
 def _read_ahead(options: dict[str, Any]) -> Any:
-    """Importing a job takes one core for longer than parsing 100 MB takes the others."""
+    """The table as a `Source`, which the other cores parse while one imports the job."""
     from leastloss.jobs.source import Source
 
     shared = {name: options[name] for name in READING | SCALE if name in options}

@@ -80,11 +80,9 @@ class Assignment:
         return self._tallies
 
     def errors(self) -> Floats:
-        """Each row's squared distance to its centre, or 0 if it has no weight."""
         return errors(self.X, self.weights, self.labels, self._centres)
 
     def beyond(self, normals: Floats, levels: Floats) -> Floats:
-        """The sums and weight of each cluster's rows with (x − centre)·normal > level."""
         return tally_beyond(self.X, self.weights, self.labels, self._centres, normals, levels)
 
     def _assign(self, centres: Floats, afresh: bool) -> None:

@@ -47,6 +47,7 @@ def means(tallies: Floats, centres: Floats) -> tuple[Floats, float, float, float
 
 
 def errors(X: Floats, weights: Floats, labels: Ints, centres: Floats) -> Floats:
+    """Each row's squared distance to its centre, or 0 if it has no weight."""
     squares = np.zeros(len(X))
     _find_errors(X, weights, labels, centres, squares)
     return squares
@@ -72,6 +73,7 @@ def cut(tallies: Floats, beyond: Floats, d: int) -> tuple[Floats, Floats]:
 def tally_beyond(
     X: Floats, weights: Floats, labels: Ints, centres: Floats, normals: Floats, levels: Floats
 ) -> Floats:
+    """The sums and weight of each cluster's rows with (x − centre)·normal > level."""
     tallies = new_tallies(*centres.shape)
     _add_beyond(X, weights, labels, centres, normals, levels, tallies)
     return tallies

@@ -22,10 +22,7 @@ from leastloss.solvers.factors import Factors, RatingsFit, small_random
 BIAS_PENALTY = 4.0
 """A bias is believed by half after this many ratings."""
 
-_SHARE_OF_NOISE = (
-    0.65  # the penalty shrinks each singular value by this much of the noise's largest
-)
-
+_SHARE_OF_NOISE = 0.65  # of the noise's largest singular value: the penalty takes it off each
 _FEW_COEFFICIENTS = 40  # up to here, sixteen rows at once are quicker however short they are
 
 HalfSweep = Callable[[Regressions, Floats], Callable[[Lists], Answers]]

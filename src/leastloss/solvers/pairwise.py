@@ -56,7 +56,7 @@ class Machine:
         return np.array([0, len(self.centres)] if is_by_pair else [0, *self.counts.cumsum()])
 
     def _by_pair(self, sums: Floats) -> Floats:
-        """From sums by run and by row of `coef`."""
+        """(pairs, …), from sums by run and by row of `coef`."""
         if len(sums) == 1:
             return sums[0]
         first, second = pairs(len(self.counts))

@@ -85,9 +85,8 @@ class Points:
         unit = float(np.finfo(self.array.dtype).eps / 2) ** 2
         if self.shape[0] == tile.DIFFERENCES:
             return np.full(len(self), unit)
-        return self.sizes * (
-            unit * (self.sizes.max() if self.shape[0] == tile.POWER else self.sizes)
-        )
+        partners = self.sizes.max() if self.shape[0] == tile.POWER else self.sizes
+        return self.sizes * (unit * partners)
 
     def noise(self, coef: Floats) -> float:
         """About how far rounding moves Σ coef·K at any of these points."""

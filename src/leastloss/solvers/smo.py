@@ -66,6 +66,7 @@ def solve_path(
 
 
 def set_bounds(state: Floats, reach: Floats) -> None:
+    """Each coefficient lies between 0 and its `reach`, which is C·w·y."""
     state[LOW], state[HIGH] = np.minimum(reach, 0), np.maximum(reach, 0)
 
 

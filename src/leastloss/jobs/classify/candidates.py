@@ -116,12 +116,12 @@ def as_linear(estimator: LogisticRegression | LinearSVC, units: Floats) -> Linea
 
 
 def kernel_rows(n_terms: int) -> int:
-    """About the most that a kernel SVM is fitted to. On a sample it still beats landmarks."""
+    """About the most rows that a kernel SVM is fitted to. A sample stands in for more."""
     return int(np.sqrt(_KERNEL_WORK / (n_terms + 20)))
 
 
 def _thinned(rows: Rows, size: int) -> Block:
-    """About `size` rows that weigh as much as all. A rare class keeps more of its own."""
+    """About `size` rows that weigh as much as all of them. A rare class keeps a larger share."""
     if rows.n_rows <= size:
         return rows.gather()
     counts = _class_totals(rows, weighted=False)

@@ -195,7 +195,6 @@ def _methods(trial: Trial) -> Iterator[Section]:
         return
     every = [{c.method for c in other.finalists} for other in trial.verdicts.values()]
     shown = [c for c in verdict.finalists if all(c.method in methods for methods in every)]
-    dropped = " A linear SVM is left out: in the search it did not always beat logistic regression."
     rows: list[list[Cell]] = []
     for finalist in shown:
         found = Figures(trial.task, trial.probabilities(finalist.method))
@@ -204,11 +203,10 @@ def _methods(trial: Trial) -> Iterator[Section]:
         )
     headings = [Heading("Method", "text"), Heading("Log loss"), Heading("Accuracy", "percent")]
     marked = shown.index(verdict.chosen) if verdict.chosen in shown else None
-    yield Section(
-        "Methods compared",
+    text = (
         "Held-out figures on the same folds, the simplest method first. Taming takes the log of "
         f"skewed columns and caps extreme values. {ON_CHOOSING}"
-        + dropped
-        * (len(shown) < len(METHODS)),
-        [Grid([*headings, Heading("AUC")], rows, marked)],
     )
+    if len(shown) < len(METHODS):
+        text += " A linear SVM is left out, since the search did not always favour it."
+    yield Section("Methods compared", text, [Grid([*headings, Heading("AUC")], rows, marked)])

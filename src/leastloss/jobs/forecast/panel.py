@@ -82,10 +82,11 @@ class Panel:
         return found
 
     def _grown(self, rows: Ints, last: Ints, dates: Ints) -> Floats:
+        """`growth`, given the asset's `last` row by each date."""
         growth, sold = self.level[last] / self.level[rows], self.date[last]
-        return (
-            growth if (sold == dates).all() else growth * (self._market[dates] / self._market[sold])
-        )
+        if (sold == dates).all():
+            return growth
+        return growth * (self._market[dates] / self._market[sold])
 
     @cached_property
     def _by_spell(self) -> tuple[Ints, Ints]:

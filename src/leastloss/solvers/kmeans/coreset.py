@@ -25,9 +25,8 @@ def coreset(
     if moments.count <= 2 * size:
         if rows.is_sparse and (whole := rows.whole()):
             return whole.counted()
-        return (
-            rows.take(np.arange(moments.count)) if moments.count == rows.n_rows else rows.gather()
-        )
+        all_count = moments.count == rows.n_rows
+        return rows.take(np.arange(rows.n_rows)) if all_count else rows.gather()
     first = _by_sensitivity(partition, moments.mean[None], size // 3, rng)
     return _by_sensitivity(partition, greedy_plus_plus(first, k, rng), size, rng)
 

@@ -41,7 +41,7 @@ class Partition:
 
     def __init__(self, rows: Rows, most_centres: int) -> None:
         least_rows = _ROWS_PER_CENTRE * most_centres
-        if rows.is_sparse:  # whose rows are smaller, but two blocks at least can share the work
+        if rows.is_sparse:  # more of its rows make that size, but keep two blocks for the threads
             thinness = rows.n_columns / stored_per_row(rows)
             least_rows = max(min(int(least_rows * thinness), rows.n_rows // 2), 1)
         self._cache = rows.as_stored().cache(lambda b: (b.start, assignment(b)), least_rows)
