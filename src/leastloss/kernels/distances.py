@@ -114,7 +114,8 @@ def pack_lanes(
                         prefetch(X, item(numbers, at + ahead) * d + j + part)
                 x = load_first(like, X, item(numbers, at) * d + j, d - j)
                 store(tile, (j + r) * width + top, (x - shift) * factor)
-            transpose(line, tile, j * width + top, width)
+            corner = j * width + top
+            transpose(line, tile, corner, width, tile, corner, width)
 
 
 @inlined

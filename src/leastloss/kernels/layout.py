@@ -88,7 +88,7 @@ def _interleave(anchor: Floats, starts: Ints, square: Floats, out: Floats) -> No
                     at = item(starts, min(j + m, d - 1)) + r
                     prefetch(anchor, at + 2 * _HEIGHT)
                     store(square, m * _SIDE, load_first(zero, anchor, at, n - r))
-                transpose(zero, square, 0, _SIDE)
+                transpose(zero, square, 0, _SIDE, square, 0, _SIDE)
                 for m in range(min(_SIDE, n - r)):
                     prefetch(out, (r + m + _HEIGHT) * d + j)
                     store_first(out, (r + m) * d + j, load(zero, square, m * _SIDE), d - j)

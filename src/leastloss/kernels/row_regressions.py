@@ -21,7 +21,7 @@ import numpy as np
 
 from leastloss.arrays import Floats
 from leastloss.kernels.jit import inlined, kernel
-from leastloss.kernels.lanewise import inverse_root, transpose
+from leastloss.kernels.lanewise import inverse_root
 from leastloss.kernels.lists import Lists, single
 from leastloss.kernels.simd import (
     LINE_BYTES,
@@ -34,6 +34,7 @@ from leastloss.kernels.simd import (
     prefetch,
     put,
     store,
+    transpose,
     zeros,
 )
 from leastloss.kernels.tiles import aligned_zeros, multiply_add, round_up
@@ -218,7 +219,7 @@ def _solve(
         for i in range(d + 1):
             for j in range(0, i + 1, _GROUP):
                 at = i * stride + j * _GROUP
-                transpose(line, grams, grams.shape[1], i * width + j, factor, at)
+                transpose(line, grams, i * width + j, grams.shape[1], factor, at, _GROUP)
         _factorise(factor, sides)
         for j in range(d):
             store(sides, (d + 1 + j) * _GROUP, load(line, factor, d * stride + j * _GROUP))

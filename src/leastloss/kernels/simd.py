@@ -199,23 +199,28 @@ def prefetch(_: Any, array: Any, index: Any) -> Typed:
 
 
 @intrinsic
-def transpose(_: Any, like: Any, array: Any, index: Any, step: Any) -> Typed:
-    """Transpose in place the square whose rows are the vectors at `index`, `index + step`, …"""
+def transpose(
+    _: Any, like: Any, source: Any, start: Any, step: Any, target: Any, at: Any, stride: Any
+) -> Typed:
+    """Load a square of vectors `step` apart, and store its columns `stride` apart, even over it."""
     size, half = like.lanes, like.lanes // 2
     zipped = [lane + side for lane in range(size) for side in (0, size)]
-    picks = [ir.VectorType(I32, size)(zipped[at : at + size]) for at in (0, size)]
+    picks = [ir.VectorType(I32, size)(zipped[first : first + size]) for first in (0, size)]
 
     def codegen(context: Any, builder: Any, _: Any, args: Any) -> None:
-        starts = [builder.add(args[2], builder.mul(args[3], args[3].type(r))) for r in range(size)]
-        pointers = [vector_address(context, builder, array, size, args[1], at)[0] for at in starts]
-        rows = [builder.load(pointer, align=1) for pointer in pointers]
+        def pointers(kind: Any, array: Any, first: Any, apart: Any) -> list[Any]:
+            places = [builder.add(first, builder.mul(apart, apart.type(r))) for r in range(size)]
+            return [vector_address(context, builder, kind, size, array, i)[0] for i in places]
+
+        rows = [builder.load(pointer, align=1) for pointer in pointers(source, *args[1:4])]
         for _ in range(half.bit_length()):  # log2(size) perfect shuffles make a transpose
             pairs = zip(rows[:half], rows[half:], strict=True)
             rows = [builder.shuffle_vector(a, b, pick) for a, b in pairs for pick in picks]
-        for pointer, row in zip(pointers, rows, strict=True):
+        for pointer, row in zip(pointers(target, *args[4:]), rows, strict=True):
             builder.store(row, pointer, align=1)
 
-    return types.void(like, array, types.intp, types.intp), codegen
+    index = types.intp
+    return types.void(like, source, index, index, target, index, index), codegen
 
 
 @intrinsic
