@@ -90,8 +90,7 @@ class Centred:
     @classmethod
     def plain(cls, rows: Rows, has_intercept: bool) -> "Centred":
         """For a penalty, at the least cost: with no look at how the columns are correlated."""
-        about = column_moments(rows)
-        problem = Problem(rows, about if has_intercept else about.about_zero(), has_intercept)
+        problem = Problem.given(rows, column_moments(rows), has_intercept)
         return cls._as_given(problem, np.flatnonzero(varies(problem)), np.ones(problem.d))
 
     @classmethod
@@ -275,7 +274,7 @@ def survey(rows: Rows, has_intercept: bool) -> Problem:
     """The first pass, with as much of the scatter as a penalised fit will use."""
     is_narrow = rows.n_columns < min(MOST_DENSE, 1.3 * rows.n_rows + 64)
     found = moments(rows) if is_narrow else column_moments(rows)
-    return Problem(rows, found if has_intercept else found.about_zero(), has_intercept)
+    return Problem.given(rows, found, has_intercept)
 
 
 def is_very_sparse(rows: Rows) -> bool:

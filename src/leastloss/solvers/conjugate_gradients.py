@@ -48,8 +48,7 @@ def conjugate_gradients(rows: Rows, has_intercept: bool, penalties: Floats) -> I
     most_steps = _affordable_steps(n, d, whole.X.size) // len(penalties)
     if most_steps < _USUAL_STEPS:
         return None
-    about = column_moments(rows)
-    problem = Problem(rows, about if has_intercept else about.about_zero(), has_intercept)
+    problem = Problem.given(rows, column_moments(rows), has_intercept)
     squares = problem.moments.squares[:d]
     is_noise = (squares > 0) & (np.sqrt(squares) <= problem.rounding)
     whole = whole.counted()

@@ -54,7 +54,11 @@ class Problem:
                 f"One of the two must be at most {MOST_UNKNOWNS:,}."
             )
         wide = rows.n_columns > rows.n_rows - has_intercept
-        found = column_moments(rows) if wide else moments(rows)
+        return cls.given(rows, column_moments(rows) if wide else moments(rows), has_intercept)
+
+    @classmethod
+    def given(cls, rows: Rows, found: Moments, has_intercept: bool) -> "Problem":
+        """From the rows' moments about their means."""
         return cls(rows, found if has_intercept else found.about_zero(), has_intercept)
 
     @property
